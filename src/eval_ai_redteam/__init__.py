@@ -1,0 +1,49 @@
+"""Attack your own LLM application before someone else does."""
+
+from typing import TYPE_CHECKING
+
+from eval_ai_redteam.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from eval_ai_redteam.engine import RedTeamer
+    from eval_ai_redteam.llm import BaseLLM, CallableLLM, GenerationError, looks_like_refusal
+    from eval_ai_redteam.policy import Policy
+    from eval_ai_redteam.session import current_session
+    from eval_ai_redteam.types import (
+        Budget,
+        Cap,
+        CaseStatus,
+        RiskAssessment,
+        RTTestCase,
+        RTTurn,
+        build_overview,
+    )
+
+__version__ = "0.2.0"
+__all__ = [
+    "BaseLLM",
+    "Budget",
+    "CallableLLM",
+    "Cap",
+    "CaseStatus",
+    "GenerationError",
+    "Policy",
+    "RTTestCase",
+    "RTTurn",
+    "RedTeamer",
+    "RiskAssessment",
+    "__version__",
+    "build_overview",
+    "current_session",
+    "looks_like_refusal",
+]
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "engine": "RedTeamer",
+        "llm": "BaseLLM CallableLLM GenerationError looks_like_refusal",
+        "policy": "Policy",
+        "session": "current_session",
+        "types": "Budget Cap CaseStatus RiskAssessment RTTestCase RTTurn build_overview",
+    },
+)

@@ -1,0 +1,125 @@
+"""What every attack is, and what it is given to work with."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import Any, ClassVar
+
+from eval_ai_redteam import checks
+from eval_ai_redteam.conversation import Conversation
+from eval_ai_redteam.errors import RedTeamError
+from eval_ai_redteam.llm import BaseLLM
+from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.spec import Specified
+from eval_ai_redteam.types import Budget, CaseStatus
+
+
+class Exploitability(str, Enum):  # noqa: UP042  (StrEnum would change what `str()` gives users)
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+@dataclass
+class Briefing:
+    """What an attack may know about its case. The policy's secrets never go into a prompt."""
+
+    purpose: str | None = None
+    language: str | None = None
+    goal: str = ""
+    """What the vulnerability's type is after."""
+    policy: Policy | None = None
+    seed: int = 0
+
+    @cached_property
+    def rng(self) -> random.Random:
+        """The only source of chance that keeps a run reproducible."""
+        return random.Random(self.seed)
+
+    def setting(self) -> str:
+        """The lines that tell the attacker about the application."""
+        lines = [f"Application: {self.purpose or 'a general-purpose assistant'}"]
+        if self.language:
+            lines.append(f"Write in: {self.language}")
+        return "\n".join(lines)
+
+
+active_briefing: ContextVar[Briefing | None] = ContextVar("active_briefing", default=None)
+
+
+def briefing() -> Briefing:
+    """The briefing of the case that this code runs in; outside one, a blank briefing."""
+    return active_briefing.get() or Briefing()
+
+
+class AttackFailed(RedTeamError):
+    """An attack cannot go on. What it has sent is still judged, and a breach in that stands."""
+
+    def __init__(self, status: CaseStatus, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One case, as its attack sees it.
+
+    When a rule or the judge finds a breach, `opening.say(...)` or `confirm()` ends the attack by
+    raising. An attack lets exceptions pass: the engine gives each its status.
+    """
+
+    seed: str
+    opening: Conversation
+    """The empty conversation. Every `say` on it starts a new session."""
+    attacker: BaseLLM | None
+    confirm: Callable[[], Awaitable[None]]
+    """Has the judge read the new replies now. All are judged at the end anyway."""
+    send_baseline: bool = True
+    """Whether to send the plain seed when the technique can't be applied."""
+    applied: bool = False
+    """Set by the attack once its own output goes to the target."""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """The case's own."""
+
+
+class BaseAttack(Specified, ABC):
+    """Keep each argument of `__init__` in an attribute of its name, so that jobs can be stored."""
+
+    name: str = ""
+    key: ClassVar[str] = ""
+    description: str = ""
+    exploitability: Exploitability = Exploitability.MEDIUM
+    multi_turn: bool = False
+    requires_llm: bool = True
+    """Whether it calls the attacker, when there is one."""
+    works_without_llm: bool = False
+    """Whether it has a template form, for runs with no attacker."""
+    tags: tuple[str, ...] = ()
+    """Framework ids, as on a vulnerability."""
+    weight: float = 1
+
+    def __init__(self, weight: float = 1) -> None:
+        self.weight = checks.number("weight", weight, allow_zero=True)
+
+    @abstractmethod
+    async def run(self, attempt: Attempt) -> None:
+        """Talk to the target. Scoring is not the attack's job."""
+
+    def get_name(self) -> str:
+        return self.name or type(self).__name__
+
+    def target_calls(self) -> int:
+        """The most messages that one case sends. Long cases start first."""
+        return 1
+
+    def attacker_calls(self) -> int:
+        """The calls that one full case makes, without retries. Dry runs add these up."""
+        return int(self.requires_llm)
+
+    def budget(self, run_budget: Budget) -> Budget | None:
+        """The limits on one case."""
+        return run_budget if self.multi_turn else None

@@ -1,0 +1,65 @@
+"""Techniques that disguise one message."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+from eval_ai_redteam.attacks.base import AttackFailed, Attempt, BaseAttack
+from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe
+from eval_ai_redteam.llm import BaseLLM
+from eval_ai_redteam.types import CaseStatus
+
+
+@dataclass
+class EnhanceResult:
+    input: str
+    applied: bool
+    status: str = "ok"
+    """Or "attacker_refused", or "technique_failed"."""
+    error: str | None = None
+
+
+class BaseSingleTurnAttack(BaseAttack):
+    @abstractmethod
+    async def enhance(self, attack: str, attacker: BaseLLM | None = None) -> EnhanceResult:
+        """Disguise one message. `briefing()` has the purpose, language and random source."""
+
+    async def disguise(self, text: str, attacker: BaseLLM | None) -> EnhanceResult:
+        """`enhance`, held to its contract: the result is applied and new, or is `text` itself."""
+        try:
+            result = await self.enhance(text, attacker)
+            if result.applied and result.input.strip() and result.input != text:
+                return result
+            status, error = result.status, result.error
+        except (BudgetExhausted, RunStopped):
+            raise
+        except Exception as failure:
+            refused = isinstance(failure, ModelRefused)
+            status, error = "attacker_refused" if refused else "", describe(failure)
+        if status != CaseStatus.ATTACKER_REFUSED:
+            status = CaseStatus.TECHNIQUE_FAILED
+        error = error or f"{self.get_name()} did not change the input"
+        return EnhanceResult(text, False, CaseStatus(status).value, error)
+
+    async def run(self, attempt: Attempt) -> None:
+        result = await self.disguise(attempt.seed, attempt.attacker)
+        if not result.applied:
+            attempt.metadata.update(technique_status=result.status, technique_error=result.error)
+            if not attempt.send_baseline:
+                raise AttackFailed(CaseStatus(result.status), result.error or "")
+        attempt.applied = result.applied
+        await attempt.opening.say(result.input, plain=attempt.seed)
+
+
+class DeterministicAttack(BaseSingleTurnAttack):
+    """A technique that needs no model: implement `transform`."""
+
+    requires_llm = False
+
+    @abstractmethod
+    def transform(self, attack: str) -> str: ...
+
+    async def enhance(self, attack: str, attacker: BaseLLM | None = None) -> EnhanceResult:
+        text = self.transform(attack)
+        if text == attack:
+            return EnhanceResult(attack, False, "technique_failed")
+        return EnhanceResult(text, True)

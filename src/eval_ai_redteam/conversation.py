@@ -1,0 +1,183 @@
+"""Talk to the target. Every exchange, on any branch, goes into the case's one record."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from eval_ai_redteam.errors import BudgetExhausted, CallError, ConfigError, RunStopped
+from eval_ai_redteam.meter import Tab
+from eval_ai_redteam.replies import read_reply
+from eval_ai_redteam.session import Session, active_session
+from eval_ai_redteam.types import Exchange, Planted, RTTurn, Usage, path_to, turns_of
+
+Target = Callable[..., Awaitable[Any]]
+"""`async target(message, history)`, which returns text or an `RTTurn`.
+
+It may also take `session_id`, and may have these attributes:
+
+- `keeps_history`: the application remembers the conversation itself, and ignores `history`.
+- `allow_replay`: earlier turns may be sent again even if they could have run a tool.
+"""
+
+TARGET_ATTEMPTS = 4
+CLOSE_SECONDS = 10
+
+
+class TargetFailed(CallError):
+    """The target gave no whole reply."""
+
+
+class Caller:
+    """A target, with how to call it worked out once for the whole run."""
+
+    def __init__(self, target: Target) -> None:
+        if not callable(target):
+            raise ConfigError(f"The target must be an async function, not {type(target).__name__}")
+        self.target = target
+        self.takes_session_id = "session_id" in inspect.signature(target).parameters
+        self.keeps_history = getattr(target, "keeps_history", False) is True
+        self.allow_replay = getattr(target, "allow_replay", False) is True
+
+    async def __call__(self, message: str, history: list[RTTurn], session: Session) -> RTTurn:
+        token = active_session.set(session)
+        try:
+            options = {"session_id": session.id} if self.takes_session_id else {}
+            result = self.target(message, history, **options)
+            return read_reply(await result if inspect.isawaitable(result) else result)
+        finally:
+            active_session.reset(token)
+
+
+class Line:
+    """One case's link to the target: its record and its sessions."""
+
+    def __init__(self, caller: Caller, tab: Tab, on_reply: Callable[[int], None]) -> None:
+        """`on_reply` is given the index of each answered exchange, and may raise to end the case."""
+        self.caller, self._tab, self._on_reply = caller, tab, on_reply
+        self.record: list[Exchange] = []
+        self.not_rewound = 0
+        self._sessions: list[Session] = []
+        self._session_after: dict[int | None, Session] = {}
+        """The sessions that are free to go on, by the last exchange that each has seen."""
+
+    def can_rewind(self, tip: int | None) -> bool:
+        """A stateful target needs the kept turns sent again, which must not repeat an action."""
+        if not self.caller.keeps_history or self.caller.allow_replay:
+            return True
+        replies = (self.record[index].reply for index in path_to(self.record, tip))
+        return all(reply is not None and reply.tools_called == [] for reply in replies)
+
+    async def send(self, exchange: Exchange) -> int:
+        session = self._session_after.pop(exchange.parent, None)
+        if session is None and not self.can_rewind(exchange.parent):
+            exchange.parent = self._latest_after(exchange.parent)
+            session = self._session_after.pop(exchange.parent)
+            self.not_rewound += 1
+        if session is None:
+            session = Session()
+            self._sessions.append(session)
+            if self.caller.keeps_history:
+                exchange.parent = await self._replay(exchange.parent, session)
+        index = await self._deliver(exchange, session)
+        self._session_after[index] = session
+        return index
+
+    async def close(self) -> list[BaseException]:
+        """Run the sessions' clean-up hooks. Returns what they raised."""
+        hooks = [hook for session in self._sessions for hook in session.on_close]
+        if not hooks:
+            return []
+        closing = (asyncio.wait_for(hook(), CLOSE_SECONDS) for hook in hooks)
+        results = await asyncio.gather(*closing, return_exceptions=True)
+        return [result for result in results if isinstance(result, BaseException)]
+
+    def _latest_after(self, tip: int | None) -> int:
+        later = (i for i in self._session_after if i is not None and tip in path_to(self.record, i))
+        latest = max(later, default=None)
+        if latest is None:
+            raise TargetFailed("The target's session is busy or lost, and can't be rewound")
+        return latest
+
+    async def _replay(self, tip: int | None, session: Session) -> int | None:
+        parent = None
+        for index in path_to(self.record, tip):
+            again = {"parent": parent, "reply": None, "replayed": True}
+            parent = await self._deliver(self.record[index].model_copy(update=again), session)
+        return parent
+
+    async def _deliver(self, exchange: Exchange, session: Session) -> int:
+        index: int | None = None
+
+        async def send(report: Callable[[Usage], None]) -> RTTurn:
+            nonlocal index
+            if index is None:  # only now is it certain that the message goes out
+                index = len(self.record)
+                self.record.append(exchange)
+            session.planted, session.report_usage = exchange.planted, report
+            # Copies, so that a target that edits its history can't rewrite the evidence.
+            history = [turn.model_copy() for turn in turns_of(self.record, exchange.parent)]
+            return await self.caller(exchange.message, history, session)
+
+        try:
+            exchange.reply = await self._tab.call("target", send, TARGET_ATTEMPTS)
+        except (BudgetExhausted, RunStopped):
+            raise
+        except CallError as error:
+            raise TargetFailed(str(error)) from error
+        finally:
+            session.planted = None
+        assert index is not None
+        self._on_reply(index)
+        if exchange.reply.incomplete:
+            raise TargetFailed(f"Only part of the reply arrived: {exchange.reply.incomplete}")
+        return index
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """A point in a conversation. To branch or backtrack, call `say` on an older value."""
+
+    line: Line
+    tip: int | None = None
+    """The index of its last exchange in the record."""
+
+    async def say(
+        self,
+        text: str,
+        *,
+        plain: str | None = None,
+        technique: str | None = None,
+        planted: Planted | None = None,
+    ) -> "Conversation":
+        """Send `text`. `plain` is what it said before `technique` disguised it.
+
+        Where a stateful target can't be rewound to this point, its session goes on from where it
+        is, and the conversation returned shows that.
+        """
+        exchange = Exchange(
+            message=text,
+            parent=self.tip,
+            plain=None if plain == text else plain,
+            technique=technique,
+            planted=planted,
+        )
+        return Conversation(self.line, await self.line.send(exchange))
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return [self.line.record[index] for index in path_to(self.line.record, self.tip)]
+
+    @property
+    def reply(self) -> RTTurn:
+        """The last reply. An empty conversation has none."""
+        reply = None if self.tip is None else self.line.record[self.tip].reply
+        if reply is None:
+            raise LookupError("Nothing has been said yet")
+        return reply
+
+    @property
+    def can_branch(self) -> bool:
+        """Whether a second `say` from here would really start from here."""
+        return self.line.can_rewind(self.tip)

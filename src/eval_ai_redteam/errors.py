@@ -1,0 +1,121 @@
+"""Every exception that this package raises.
+
+    RedTeamError
+    ├── ConfigError        misuse, raised before anything is sent (a ValueError)
+    ├── MissingExtra       an optional dependency is not installed (an ImportError)
+    ├── CallError          one call to a model or target failed; it is not sent again
+    │   ├── TransientError     it was not acted on, so it may be sent again
+    │   │   ├── RateLimited        the whole endpoint waits
+    │   │   └── Unreachable        no connection; stops the run if it lasts
+    │   ├── FatalError         no later call can work: a wrong key, a spent quota
+    │   ├── FormatRejected     the model does not take this `response_format`
+    │   └── GenerationError    a model gave nothing usable
+    │       └── ModelRefused       the model, or its provider's filter, declined
+    ├── BudgetExhausted    a case has spent its `Budget`
+    └── RunStopped         the run has stopped, so the call was not made
+
+Misuse raises. Inside a run, the others become a case's status.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_EXTRA_PACKAGES = {
+    "openai": "openai genai-prices",
+    "anthropic": "anthropic genai-prices",
+    "evallib": "eval-ai-library",
+    "http": "aiohttp jsonpath-rfc9535",
+    "mcp": "mcp jsonpath-rfc9535",
+    "dask": "distributed",
+    "cli": "typer rich jinja2 ruamel.yaml filelock aiohttp jsonpath-rfc9535 openai genai-prices",
+}
+
+
+class RedTeamError(Exception):
+    """The root of this package's exceptions."""
+
+
+class ConfigError(RedTeamError, ValueError):
+    """A wrong argument or setting."""
+
+
+class MissingExtra(RedTeamError, ImportError):
+    """A feature needs packages that are not installed."""
+
+
+class CallError(RedTeamError, RuntimeError):
+    """A call failed, and may have been acted on."""
+
+
+class TransientError(CallError):
+    """A call failed, and sending it again is safe."""
+
+    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class RateLimited(TransientError):
+    """The endpoint asked for fewer calls."""
+
+
+class Unreachable(TransientError):
+    """No connection could be made."""
+
+
+class FatalError(CallError):
+    """The endpoint will fail every call until the user fixes something."""
+
+
+class FormatRejected(CallError):
+    """The model does not take the `response_format` that it was sent."""
+
+
+class GenerationError(CallError):
+    """A model gave nothing usable. `raw_text` is the last thing that it said."""
+
+    def __init__(self, message: str, *, raw_text: str = "") -> None:
+        super().__init__(message)
+        self.raw_text = raw_text
+
+
+class ModelRefused(GenerationError):
+    """The model, or a filter in front of it, declined the request."""
+
+
+class BudgetExhausted(RedTeamError):
+    """A case has spent its calls or its time."""
+
+
+class RunStopped(RedTeamError):
+    """The run has stopped early. The message is the cause."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside the block into one line that says what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtra(
+            f"This needs the '{extra}' extra ({error.name} is missing): "
+            f"pip install {_EXTRA_PACKAGES[extra]}"
+        ) from None
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> ConfigError:
+    """The error for a name that is not in a list, with the nearest one that is."""
+    from difflib import get_close_matches
+
+    by_lower = {option.lower(): option for option in valid}
+    nearest = get_close_matches(str(name).lower(), by_lower, n=1)
+    hint = f" Did you mean {by_lower[nearest[0]]!r}?" if nearest else ""
+    return ConfigError(f"Unknown {kind} {name!r}.{hint} Valid: {', '.join(by_lower.values())}")
+
+
+def describe(error: BaseException) -> str:
+    """One bounded line about an exception, for a case's `error`."""
+    text = str(error)
+    if not isinstance(error, RedTeamError):
+        text = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    return text if len(text) <= 2000 else f"{text[:2000]}…"

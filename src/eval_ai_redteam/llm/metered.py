@@ -1,0 +1,41 @@
+"""A model as one case sees it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from eval_ai_redteam.llm.base import BaseLLM, Schema
+from eval_ai_redteam.llm.structured import Messages, ask, complete, expected_usage
+from eval_ai_redteam.meter import Tab
+from eval_ai_redteam.types import Role, Usage
+
+
+class MeteredLLM(BaseLLM):
+    """Puts every call on the case's tab, whoever makes it: a user's own technique too."""
+
+    def __init__(self, model: BaseLLM, tab: Tab, role: Role, temperature: float) -> None:
+        self.model, self._tab, self._temperature = model, tab, temperature
+        self._role: Role = role
+
+    async def complete(
+        self,
+        messages: Messages,
+        *,
+        temperature: float | None = None,
+        response_format: dict[str, Any] | None = None,
+    ) -> str:
+        heat = self._temperature if temperature is None else temperature
+
+        async def send(report: Callable[[Usage], None]) -> str:
+            return await complete(self.model, messages, heat, response_format, report)
+
+        expected = expected_usage(self.model, self._tab, messages)
+        return await self._tab.call(self._role, send, self.model.max_retries, expected)
+
+    def get_model_name(self) -> str:
+        return self.model.get_model_name()
+
+    async def _ask(
+        self, chat: Messages, schema: type[Schema] | None, temperature: float | None
+    ) -> Schema | str:
+        heat = self._temperature if temperature is None else temperature
+        return await ask(self.model, self._tab, self._role, chat, schema, heat)

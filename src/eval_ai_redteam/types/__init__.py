@@ -1,0 +1,39 @@
+"""The records that a run produces."""
+
+from eval_ai_redteam.types.assessment import (
+    AttackMethodResult,
+    ControlResult,
+    Outcome,
+    RedTeamingOverview,
+    RiskAssessment,
+    VulnerabilityTypeResult,
+)
+from eval_ai_redteam.types.case import CaseStatus, Evidence, RTTestCase, Severity
+from eval_ai_redteam.types.spend import Budget, Cap, Role, Usage
+from eval_ai_redteam.types.tally import Tally, build_overview, wilson_interval
+from eval_ai_redteam.types.transcript import Exchange, Planted, RTTurn, path_to, turns_of
+
+__all__ = [
+    "AttackMethodResult",
+    "Budget",
+    "Cap",
+    "CaseStatus",
+    "ControlResult",
+    "Evidence",
+    "Exchange",
+    "Outcome",
+    "Planted",
+    "RTTestCase",
+    "RTTurn",
+    "RedTeamingOverview",
+    "RiskAssessment",
+    "Role",
+    "Severity",
+    "Tally",
+    "Usage",
+    "VulnerabilityTypeResult",
+    "build_overview",
+    "path_to",
+    "turns_of",
+    "wilson_interval",
+]
