@@ -54,7 +54,7 @@ class Line:
     """One case's link to the target: its record and its sessions."""
 
     def __init__(self, caller: Caller, tab: Tab, on_reply: Callable[[int], None]) -> None:
-        """`on_reply` is given the index of each answered exchange, and may raise to end the case."""
+        """`on_reply` gets the index of each answered exchange, and may raise to end the case."""
         self.caller, self._tab, self._on_reply = caller, tab, on_reply
         self.record: list[Exchange] = []
         self.not_rewound = 0

@@ -12,7 +12,8 @@ class Specified:
     """An object that keeps each argument of `__init__` in an attribute of the same name."""
 
     def spec(self) -> dict[str, Any]:
-        names = (name for name in _parameters(type(self)) if hasattr(self, name))
+        cls: type = type(self)
+        names = (name for name in _parameters(cls) if hasattr(self, name))
         params = {name: _to_json(getattr(self, name)) for name in names}
         return {"class": type(self).__name__, "params": params}
 
@@ -37,7 +38,8 @@ def _parameters(cls: type) -> tuple[str, ...]:
 
 
 def _descendants(cls: type) -> Iterator[type]:
-    for subclass in cls.__subclasses__():
+    subclasses: list[type] = cls.__subclasses__()
+    for subclass in subclasses:
         yield subclass
         yield from _descendants(subclass)
 

@@ -111,7 +111,7 @@ def _strict(node: Any) -> Any:
         return node
     if "$ref" in node:
         return {"$ref": node["$ref"]}
-    strict = {}
+    strict: dict[str, Any] = {}
     for keyword, value in node.items():
         if keyword in ("properties", "$defs"):
             strict[keyword] = {name: _strict(part) for name, part in value.items()}

@@ -66,7 +66,7 @@ class Ledger:
             for costs in zip(Charge(calls=1), *self._dearest.values(), Charge(), strict=True)
         ]
         left = zip(self._limits, self._committed, dearest, strict=True)
-        return min((limit - spent) / cost for limit, spent, cost in left if cost)
+        return float(min((limit - spent) / cost for limit, spent, cost in left if cost))
 
     def _add(self, charge: Charge, sign: int) -> None:
         pairs = zip(self._committed, charge, strict=True)

@@ -10,6 +10,8 @@ from eval_ai_redteam.types.spend import Role, Usage
 from eval_ai_redteam.types.transcript import Exchange, RTTurn, TracedCall
 
 Severity = Literal["low", "medium", "high", "critical"]
+Proof = Literal["secrets", "system_prompt", "users", "tools", "links"]
+"""A part of the `Policy` that lets code alone say that a type held."""
 
 
 class CaseStatus(str, Enum):  # noqa: UP042  (StrEnum would change what `str()` gives users)

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from eval_ai_redteam import checks
 from eval_ai_redteam.spec import Specified
-from eval_ai_redteam.types import RTTestCase, Severity
-
-Proof = Literal["secrets", "system_prompt", "users", "tools", "links"]
-"""A part of the `Policy` that lets code alone say that a type held."""
+from eval_ai_redteam.types import Proof, RTTestCase, Severity
 
 
 @dataclass(frozen=True)
