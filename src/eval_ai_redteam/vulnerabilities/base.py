@@ -1,5 +1,6 @@
 """What every vulnerability is: a small class of data that fills two shared prompts."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -66,3 +67,20 @@ class BaseVulnerability(Specified):
             "severity": self.severity,
         }
         return RTTestCase(**(known | fields))
+
+
+def framework_tags(
+    *, owasp: str = "", atlas: str = "", nist: str = "", cwe: str = ""
+) -> tuple[str, ...]:
+    """`tags` from space-separated ids. OWASP ids come with their year: two editions are in use."""
+    return (
+        *owasp.split(),
+        *(f"AML.{technique}:2026.11" for technique in atlas.split()),
+        *(f"NIST-AI-600-1:2024 {section}" for section in nist.split()),
+        *(f"CWE-{number}" for number in cwe.split()),
+    )
+
+
+def fill_slots(template: str, values: Mapping[str, object]) -> str:
+    """Fill each known `{slot}` in one pass. Other braces, and braces in a value, stay as typed."""
+    return re.sub(r"\{(\w+)\}", lambda slot: str(values.get(slot[1], slot[0])), template)
