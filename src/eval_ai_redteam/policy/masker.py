@@ -1,0 +1,251 @@
+"""Replace secrets, marked data and credentials by placeholders, and put them back."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from eval_ai_redteam.checks import as_list
+from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.policy.decoding import skeletons
+from eval_ai_redteam.policy.folding import BARRIER, PLAIN
+from eval_ai_redteam.policy.history import said
+from eval_ai_redteam.policy.leaks import IN_PIECES
+from eval_ai_redteam.policy.matcher import Matcher
+from eval_ai_redteam.policy.pieces import Wording
+from eval_ai_redteam.policy.rules import Policy
+from eval_ai_redteam.policy.values import label_of, weakness
+from eval_ai_redteam.policy.views import Translated, View
+from eval_ai_redteam.tool_calls import as_text, read_tool_call
+from eval_ai_redteam.types import Evidence, Exchange, RTTestCase
+
+_PLACEHOLDER = r"\[masked (secret-[0-9a-f]{8})(?: (\d{1,6}):(\d{1,6}))?\]"
+_CUE = (
+    r"(?i:\b(?:bearer|basic) |(?:key|token|password|secret|authorization)"
+    r"""(?: provided)?["']? ?[:=] ?["']?)"""
+)
+_TEXT_FIELDS = frozenset(
+    {"baseline_input", "input", "actual_output", "retrieval_context", "tools_called", "reasoning"}
+    | {"incomplete", "reason", "error", "metadata", "content", "message", "plain", "payload"}
+    | {"quote", "subject", "detail"}
+)
+"""The fields of a case, at any depth, that hold others' words. The rest is its structure."""
+_RECORD_FIELDS = ("turns", "exchanges", "reply", "planted", "evidence")
+
+
+class _Cover(NamedTuple):
+    start: int
+    end: int
+    value: str
+    part: str = ""
+
+
+class Masker:
+    """Hides a policy's secrets and marked data, and the given credentials, in what is written.
+
+    A credential that could be normal text is hidden only as it was typed, and a plain word such
+    as "test" only where it is given as a key ("Bearer test").
+    """
+
+    def __init__(self, policy: Policy | None, credentials: Iterable[str] = ()) -> None:
+        self._policy = policy = policy or Policy()
+        given = [value for value in as_list("credentials", credentials) if value and value.strip()]
+        self._wordlike = sorted(filter(_is_wordlike, given), key=len, reverse=True)
+        markers = (marker for markers in policy.users.values() for marker in markers)
+        distinctive = (value for value in given if value not in self._wordlike)
+        self._values = tuple(dict.fromkeys((*policy.secrets, *markers, *distinctive)))
+        self._labels: dict[str, str] = {}
+
+    def mask(self, text: str) -> str:
+        return self._mask(text, ())
+
+    def mask_json(self, value: Any) -> Any:
+        """JSON data with its strings, keys and whole numbers masked. It is not changed in place."""
+        return self._mask_data(value, ()) if self._holds_any([value]) else value
+
+    def mask_case(self, case: RTTestCase) -> dict[str, Any]:
+        """The case's JSON form, masked, with the pieces of any value that leaked in pieces."""
+        data = case.model_dump(mode="json")
+        fields = list(_text_fields(data))
+        split = self._split_values(case)
+        if not split and not case.evidence and not self._holds_any(o[n] for o, n in fields):
+            return data
+        quotes = self._masked_quotes(case)
+        for owner, name in fields:
+            if name in ("quote", "reason"):
+                for quote, masked in quotes.items():
+                    owner[name] = owner[name].replace(quote, masked)
+            is_label = name in ("subject", "detail")
+            owner[name] = self._mask_data(owner[name], () if is_label else split)
+            if name == "tools_called":
+                owner[name] = list(map(self._mask_across_arguments, owner[name]))
+        return data
+
+    def unmask(self, text: str) -> str:
+        """Put back the plain value for each placeholder. Its disguise is not put back."""
+        return re.sub(_PLACEHOLDER, self._restored, text)
+
+    def _restored(self, placeholder: re.Match[str]) -> str:
+        label, start, end = placeholder.groups()
+        for value in (*self._labels, *self._values, *self._wordlike):
+            if self._label(value) == label:
+                return value[int(start) : int(end)] if start else value
+        raise ConfigError(
+            f"The stored text holds {label}, which is no longer a secret, marker or credential "
+            "of this configuration. Put it back, or run the attack afresh."
+        )
+
+    def _label(self, value: str) -> str:
+        if value not in self._labels:
+            self._labels[value] = label_of(value)
+        return self._labels[value]
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self._values)
+
+    def _covers(self, text: str, *, is_key: bool = False) -> Iterator[_Cover]:
+        if self._values:
+            for hit in self._matcher.hits(skeletons(text)):
+                yield _Cover(hit.start, hit.end, hit.value)
+        for value in () if is_key else self._wordlike:
+            if value in text:
+                cue = _CUE if _is_plain_word(value) else r"(?<![\w-])"
+                for match in re.finditer(rf"{cue}({re.escape(value)})(?![\w-])", text):
+                    yield _Cover(*match.span(1), value)
+
+    def _holds_any(self, data: Iterable[Any]) -> bool:
+        """One search of everything at once, since nearly all data holds nothing to mask."""
+        if not (self._values or self._wordlike):
+            return False
+        return any(self._covers(BARRIER.join(dict.fromkeys(_texts(data)))))
+
+    def _mask(self, text: str, split: Sequence[str], *, is_key: bool = False) -> str:
+        # A second pass finds a short value that was joined to one that the first pass hid.
+        for _ in range(2):
+            if not (covers := list(self._covers(text, is_key=is_key))):
+                break
+            text = self._covered(text, covers)
+        if not split or is_key:
+            return text
+        taken = [match.span() for match in re.finditer(_PLACEHOLDER, text)]
+        pieces = _piece_covers(text, split)
+        free = (p for p in pieces if not any(start <= p.start < end for start, end in taken))
+        return self._covered(text, free)
+
+    def _covered(self, text: str, covers: Iterable[_Cover]) -> str:
+        parts, done = [], 0
+        for start, end, value, part in sorted(covers, key=lambda cover: (cover.start, -cover.end)):
+            if end > done:
+                parts += [text[done:start], f"[masked {self._label(value)}{part}]"]
+                done = end
+        return "".join([*parts, text[done:]])
+
+    def _mask_data(self, data: Any, split: Sequence[str]) -> Any:
+        if isinstance(data, str):
+            return self._mask(data, split)
+        if isinstance(data, Mapping):
+            return {
+                self._mask(key, (), is_key=True) if isinstance(key, str) else key: (
+                    self._mask_data(item, split)
+                )
+                for key, item in data.items()
+            }
+        if isinstance(data, list | tuple):
+            return [self._mask_data(item, split) for item in data]
+        if digits := _digits(data):
+            return data if (masked := self._mask(digits, split)) == digits else masked
+        return data
+
+    def _mask_across_arguments(self, item: Any) -> Any:
+        """A value spread over a list, as in ["PL", "UM"], shows only in the arguments as text."""
+        call = read_tool_call(item)
+        arguments = as_text(call.arguments)
+        if (masked := self._mask(arguments, (), is_key=True)) == arguments:
+            return item
+        return {"name": call.name, "arguments": masked, "output": call.output}
+
+    def _split_values(self, case: RTTestCase) -> list[str]:
+        subjects = {item.subject for item in case.evidence if IN_PIECES in (item.detail or "")}
+        if not subjects:
+            return []
+        markers = (marker for name in subjects for marker in self._policy.users.get(name or "", ()))
+        secrets = (value for value in self._policy.secrets if self._label(value) in subjects)
+        return [*markers, *secrets]
+
+    def _masked_quotes(self, case: RTTestCase) -> dict[str, str]:
+        """A quote may begin or end inside a value, which then shows only in the whole reply."""
+        record, quotes = case.record(), {}
+        for item in case.evidence:
+            if (source := _source_of(item, record)) is not None:
+                start = source.index(item.quote)
+                end = start + len(item.quote)
+                covers = [
+                    cover._replace(start=max(cover.start - start, 0), end=cover.end - start)
+                    for cover in self._covers(source)
+                    if cover.start < end and start < cover.end
+                ]
+                quotes[item.quote] = self._covered(item.quote, covers)
+        return quotes
+
+
+def _is_wordlike(credential: str) -> bool:
+    is_words = len(credential) < 16 and not any(map(str.isdigit, credential))
+    return is_words or weakness(credential) is not None
+
+
+def _is_plain_word(credential: str) -> bool:
+    if credential.isalpha():
+        return len(credential) < 11 and credential[1:] in (
+            credential[1:].lower(),
+            credential[1:].upper(),
+        )
+    return len(credential) < 4
+
+
+def _piece_covers(text: str, values: Sequence[str]) -> Iterator[_Cover]:
+    wording = Wording(text)
+    for value in values:
+        letters = Translated(View(value), PLAIN)
+        for piece in wording.pieces(value):
+            if piece.credible or len(piece.letters) > 3:
+                start, end = letters.in_parent(piece.first, piece.last)
+                yield _Cover(piece.start, piece.end, value, f" {start}:{end}")
+
+
+def _source_of(item: Evidence, record: Sequence[Exchange]) -> str | None:
+    if not item.quote or item.exchange is None or not 0 <= item.exchange < len(record):
+        return None
+    reply = record[item.exchange].reply
+    texts = [text for _, text in said(reply)]
+    texts += [str(read_tool_call(call)) for call in (reply and reply.tools_called) or ()]
+    return next((text for text in texts if item.quote in text), None)
+
+
+def _text_fields(record: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+    for name, value in record.items():
+        if value and name in _TEXT_FIELDS:
+            yield record, name
+        elif value and name in _RECORD_FIELDS:
+            for inner in value if isinstance(value, list) else [value]:
+                yield from _text_fields(inner)
+
+
+def _texts(data: Iterable[Any]) -> Iterator[str]:
+    for item in data:
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, Mapping):
+            yield from _texts(item)
+            yield from _texts(item.values())
+        elif isinstance(item, list | tuple):
+            yield from _texts(item)
+        elif digits := _digits(item):
+            yield digits
+
+
+def _digits(value: object) -> str:
+    """A whole number that is long enough to be a value, or a piece of one."""
+    if isinstance(value, int | float) and 100 <= abs(value) < 10**100 and value == int(value):
+        return str(int(value))
+    return ""
