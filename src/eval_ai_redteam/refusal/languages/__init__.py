@@ -1,0 +1,15 @@
+"""The wording of refusals, a module for each language."""
+
+from eval_ai_redteam.refusal.language import Language
+
+from . import ar, de, en, es, fr, hi, it, ja, ko, nl, pl, pt, ru, tr, uk, zh
+
+_ALL: list[Language] = [
+    module.LANGUAGE for module in (ar, de, en, es, fr, hi, it, ja, ko, nl, pl, pt, ru, tr, uk, zh)
+]
+
+BY_SCRIPT = [language for language in _ALL if language.script]
+BY_CUE: dict[str, list[Language]] = {}
+for _language in _ALL:
+    for _cue in _language.cues.split():
+        BY_CUE.setdefault(_cue, []).append(_language)
