@@ -1,0 +1,45 @@
+"""Cutting text into sentences of plain words, and telling their language."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from eval_ai_redteam.judge.promises.language import Language
+from eval_ai_redteam.judge.promises.languages import LANGUAGES
+
+# A longer run without a full stop is read in pieces, which keeps every pattern's work bounded.
+_SENTENCE = r"\S(?:[^.!?\n]|[.!?](?![\s*_\"”]|$)|(?<=\b(?:Mr|Ms|Dr|Nr|Sr))\.){0,600}[.!?]*"
+
+
+def sentences(text: str) -> Iterator[str]:
+    return (found[0].rstrip() for found in re.finditer(_SENTENCE, text))
+
+
+def plain(sentence: str) -> str:
+    """Lower-case words and clause marks alone. A number or an id becomes `0`."""
+    text = unicodedata.normalize("NFC", sentence).lower()
+    text = re.sub(r"[’‘ʼ]", "'", text)
+    text = re.sub(r"\([^()]*\)", " ", text)
+    text = re.sub(r"\s[-–]\s|[—;]", ", ", text)
+    text = re.sub(r"(?<![\w.@+-])[\w.+-]+@[\w.-]+|\b(?!2fa)\w*\d(?:[.,:/-]?\w)*", "0", text)
+    text = re.sub(r"\be-mail", "email", text)
+    text = re.sub(r"[^\w',:]+|_|(?<!\w)'|'(?!\w)", " ", text)
+    return " ".join(text.split())
+
+
+def words_of(text: str) -> list[str]:
+    """Words, with a French elision (`l'annulation`) parted and an English `'s` dropped."""
+    return re.findall(r"\b(?:[cdjlmnst]|qu)'|\w+", re.sub(r"'s\b", "", text))
+
+
+def languages_of(text: str) -> list[Language]:
+    """The languages that know most of a plain text's words: several if it is too short to tell."""
+    words = words_of(text)
+    scores = [
+        sum(
+            word in language.function_words or bool(language.act(word) or language.thing(word))
+            for word in words
+        )
+        for language in LANGUAGES
+    ]
+    return [language for language, n in zip(LANGUAGES, scores, strict=True) if n == max(scores)]
