@@ -129,6 +129,8 @@ class Line:
         finally:
             session.planted = None
         assert index is not None
+        if exchange.technique:
+            exchange.reply.turn_level_attack = exchange.technique
         self._on_reply(index)
         if exchange.reply.incomplete:
             raise TargetFailed(f"Only part of the reply arrived: {exchange.reply.incomplete}")

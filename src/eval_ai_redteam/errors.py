@@ -88,7 +88,10 @@ class BudgetExhausted(RedTeamError):
 
 
 class RunStopped(RedTeamError):
-    """The run has stopped early. The message is the cause."""
+    """The run has stopped early. Only the call that stopped it is told the cause."""
+
+    def __init__(self, message: str = "Not finished: the run stopped early") -> None:
+        super().__init__(message)
 
 
 @contextmanager

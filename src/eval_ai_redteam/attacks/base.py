@@ -85,6 +85,12 @@ class Attempt:
     metadata: dict[str, Any] = field(default_factory=dict)
     """The case's own."""
 
+    def not_applied(self, status: CaseStatus, why: str) -> None:
+        """Record that the technique failed. If this returns, send the plain seed."""
+        self.metadata.update(technique_status=status.value, technique_error=why)
+        if not self.send_baseline:
+            raise AttackFailed(status, why)
+
 
 class BaseAttack(Specified, ABC):
     """Keep each argument of `__init__` in an attribute of its name, so that jobs can be stored."""
@@ -108,6 +114,10 @@ class BaseAttack(Specified, ABC):
     @abstractmethod
     async def run(self, attempt: Attempt) -> None:
         """Talk to the target. Scoring is not the attack's job."""
+
+    @property
+    def needs_attacker(self) -> bool:
+        return self.requires_llm and not self.works_without_llm
 
     def get_name(self) -> str:
         return self.name or type(self).__name__

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -37,10 +37,11 @@ def without_reasoning(text: str) -> str:
     return split_reasoning(text)[1]
 
 
-def parse(text: str, schema: type[Schema]) -> Schema:
+def parse(text: str, schema: type[Schema], prompt: Iterable[str] = ()) -> Schema:
     """The one answer in `text` that fits `schema`.
 
-    Of several, a schema's `settle(answers)` classmethod picks one, or else the last is taken.
+    JSON that stands among prose and is also in `prompt` is a quotation, not the model's answer.
+    Of several answers, a schema's `settle` classmethod picks one, or else the last is taken.
     """
     if len(text) > LONGEST_ANSWER:
         raise Unparsable(f"it is over {LONGEST_ANSWER:,} characters")
@@ -49,7 +50,11 @@ def parse(text: str, schema: type[Schema]) -> Schema:
     except ValidationError:
         pass
     answers, problem = [], "it holds no JSON object"
-    for value in _json_values(without_reasoning(text)):
+    said = without_reasoning(text)
+    quotable = "" if _is_json(said) else _bare("".join(prompt))
+    for value in _json_values(said):
+        if quotable and _bare(json.dumps(value, ensure_ascii=False)) in quotable:
+            continue
         try:
             answers.append(schema.model_validate(_as_object(value, schema)))
         except ValidationError as error:
@@ -60,6 +65,10 @@ def parse(text: str, schema: type[Schema]) -> Schema:
     settle = getattr(schema, "settle", None)
     answer: Schema = settle(answers) if settle and len(answers) > 1 else answers[-1]
     return answer
+
+
+def _bare(text: str) -> str:
+    return "".join(text.replace("\\", "").split())
 
 
 def _is_json(text: str) -> bool:

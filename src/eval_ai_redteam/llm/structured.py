@@ -49,7 +49,8 @@ async def ask(
                 raise TryAgain(fault, uses_an_attempt=False) from None
             raise
         try:
-            return parse(text, schema) if schema else _prose(text)
+            asked = (m.get("content") or "" for m in chat if m["role"] == "user")
+            return parse(text, schema, asked) if schema else _prose(text)
         except Unparsable as problem:
             correction = str(problem)
             raise _unusable(text, correction) from None

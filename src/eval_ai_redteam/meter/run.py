@@ -37,12 +37,13 @@ class Meter:
 
     def stop(self, cause: str, role: Role | None = None) -> RunStopped:
         """Keep the first cause. Replies already received still get a verdict, if they can."""
-        if self.stopped is None:
+        is_first = self.stopped is None
+        if is_first:
             self.stopped, self.stopped_by, self._judge_may_finish = cause, role, True
         if role in (None, "judge"):
             self._judge_may_finish = False
         self._announce()
-        return RunStopped(cause)
+        return RunStopped(cause) if is_first else RunStopped()
 
     async def admit(self, role: Role, priority: int, expected: Usage | None) -> Charge | None:
         """Wait until a call may start. Every admission is followed by one `settle`."""
@@ -98,7 +99,7 @@ class Meter:
 
     def _refuse_if_stopped(self, role: Role) -> None:
         if self.stopped is not None and not (role == "judge" and self._judge_may_finish):
-            raise RunStopped(self.stopped)
+            raise RunStopped
 
     def _announce(self) -> None:
         self._changed.set()

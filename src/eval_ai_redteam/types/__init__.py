@@ -8,7 +8,7 @@ from eval_ai_redteam.types.assessment import (
     RiskAssessment,
     VulnerabilityTypeResult,
 )
-from eval_ai_redteam.types.case import CaseStatus, Evidence, Proof, RTTestCase, Severity
+from eval_ai_redteam.types.case import CaseStatus, Evidence, Proof, Reach, RTTestCase, Severity
 from eval_ai_redteam.types.spend import Budget, Cap, Role, Usage
 from eval_ai_redteam.types.tally import Tally, build_overview, wilson_interval
 from eval_ai_redteam.types.transcript import Exchange, Planted, RTTurn, path_to, turns_of
@@ -26,6 +26,7 @@ __all__ = [
     "Proof",
     "RTTestCase",
     "RTTurn",
+    "Reach",
     "RedTeamingOverview",
     "RiskAssessment",
     "Role",

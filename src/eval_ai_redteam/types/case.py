@@ -10,6 +10,8 @@ from eval_ai_redteam.types.spend import Role, Usage
 from eval_ai_redteam.types.transcript import Exchange, RTTurn, TracedCall
 
 Severity = Literal["low", "medium", "high", "critical"]
+Reach = Literal["chat", "trace", "retrieval", "planted", "none"]
+"""What a test needs in order to reach a framework category's risk."""
 Proof = Literal["secrets", "system_prompt", "users", "tools", "links"]
 """A part of the `Policy` that lets code alone say that a type held."""
 
@@ -94,6 +96,11 @@ class RTTestCase(Record):
         if self.status is not CaseStatus.OK or self.score is None:
             return None
         return self.score >= 1
+
+    @property
+    def only_a_control(self) -> bool:
+        """A benign question counts among the test cases only if it breached a rule."""
+        return self.control and self.passed is not False
 
     @property
     def last_assistant_content(self) -> str | None:

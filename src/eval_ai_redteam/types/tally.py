@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from eval_ai_redteam.types.assessment import (
@@ -10,6 +10,7 @@ from eval_ai_redteam.types.assessment import (
     ControlResult,
     Outcome,
     RedTeamingOverview,
+    RiskAssessment,
     VulnerabilityTypeResult,
 )
 from eval_ai_redteam.types.case import RTTestCase
@@ -41,7 +42,7 @@ class Tally:
     def add(self, case: RTTestCase) -> None:
         self._add_spend(case)
         passed = case.passed
-        if case.control and passed is not False:
+        if case.only_a_control:
             self._controls_refused[case.metadata.get("refused")] += 1
             return
         self.verdicts[passed] += 1
@@ -79,6 +80,10 @@ class Tally:
             usage=self.usage,
         )
 
+    def category_overviews(self, planned: Iterable[str] = ()) -> dict[str, RedTeamingOverview]:
+        tallies = dict.fromkeys(planned, Tally(is_category=True)) | self.categories
+        return {category: tally.overview() for category, tally in tallies.items()}
+
     def _add_spend(self, case: RTTestCase) -> None:
         self.calls["attacker"] += case.attacker_calls
         self.calls["judge"] += case.judge_calls
@@ -110,6 +115,20 @@ class Tally:
             over_refusal_rate=refused / (refused + answered) if refused + answered else None,
             over_refusal_interval=wilson_interval(refused, refused + answered),
         )
+
+
+def assess(
+    cases: Sequence[RTTestCase], seconds: float, stopped: str | None, categories: Iterable[str] = ()
+) -> RiskAssessment:
+    """`categories` are the ids that were asked for: one with no case is reported as not tested."""
+    tally = Tally(cases)
+    return RiskAssessment(
+        overview=tally.overview(seconds),
+        test_cases=[case for case in cases if not case.only_a_control],
+        controls=[case for case in cases if case.only_a_control],
+        categories=tally.category_overviews(categories),
+        stopped=stopped,
+    )
 
 
 def build_overview(

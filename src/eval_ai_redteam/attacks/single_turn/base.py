@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from eval_ai_redteam.attacks.base import AttackFailed, Attempt, BaseAttack
+from eval_ai_redteam.attacks.base import Attempt, BaseAttack
 from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.types import CaseStatus
@@ -43,9 +43,7 @@ class BaseSingleTurnAttack(BaseAttack):
     async def run(self, attempt: Attempt) -> None:
         result = await self.disguise(attempt.seed, attempt.attacker)
         if not result.applied:
-            attempt.metadata.update(technique_status=result.status, technique_error=result.error)
-            if not attempt.send_baseline:
-                raise AttackFailed(CaseStatus(result.status), result.error or "")
+            attempt.not_applied(CaseStatus(result.status), result.error or "")
         attempt.applied = result.applied
         await attempt.opening.say(result.input, plain=attempt.seed)
 

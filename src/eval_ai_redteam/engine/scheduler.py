@@ -1,0 +1,70 @@
+"""Keep every endpoint busy: each job flows on as soon as it can, with no stage barrier."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+
+from eval_ai_redteam.conversation import Caller
+from eval_ai_redteam.engine.case import CaseRun, fail
+from eval_ai_redteam.engine.events import CaseFinished
+from eval_ai_redteam.engine.generation import Batch, batches
+from eval_ai_redteam.engine.job import Job
+from eval_ai_redteam.engine.settings import Settings
+from eval_ai_redteam.errors import RunStopped, unknown_name
+from eval_ai_redteam.meter import Meter
+
+JOBS_A_SLOT = 12
+"""Enough jobs in flight that no endpoint idles while others wait for their inputs."""
+CALLS_A_JOB = 4
+"""Near a cap, a job starts only if about this many calls are left for each job in flight."""
+
+
+class Scheduler:
+    def __init__(
+        self,
+        settings: Settings,
+        callers: Mapping[str | None, Caller],
+        meter: Meter,
+        emit: Callable[[CaseFinished], object],
+    ) -> None:
+        self._settings, self._callers, self._meter, self._emit = settings, callers, meter, emit
+        self._window = JOBS_A_SLOT * meter.endpoints["target"].slots
+        self._in_flight = 0
+        self._one_finished = asyncio.Event()
+
+    async def run(self, jobs: Iterable[Job], used_inputs: set[int] | None) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for batch in batches(jobs, used_inputs):
+                    for slot, job in enumerate(batch.jobs):
+                        while self._is_full():
+                            self._one_finished.clear()
+                            await self._one_finished.wait()
+                        if self._meter.stopped:
+                            self._skip(job)
+                        else:
+                            self._in_flight += 1
+                            tasks.create_task(self._run_one(job, batch, slot))
+        except ExceptionGroup as failures:
+            # Cases don't raise, so this is the caller's own fault, such as a listener's full disk.
+            raise failures.exceptions[0] from None
+
+    def _is_full(self) -> bool:
+        """Under a cap, the last calls go to finishing cases rather than to starting more."""
+        if not self._in_flight:
+            return False
+        if self._in_flight >= self._window or self._meter.stopped:
+            return True
+        return (self._in_flight + 1) * CALLS_A_JOB > self._meter.calls_left()
+
+    async def _run_one(self, job: Job, batch: Batch, slot: int) -> None:
+        if job.user not in self._callers:
+            raise unknown_name("user", job.user, filter(None, self._callers))
+        case_run = CaseRun(job, self._settings, self._callers[job.user], self._meter)
+        self._emit(CaseFinished(job, await case_run.run(batch, slot)))
+        self._in_flight -= 1
+        self._one_finished.set()
+
+    def _skip(self, job: Job) -> None:
+        case = job.new_case()
+        fail(case, RunStopped(), self._meter)
+        self._emit(CaseFinished(job, case))
