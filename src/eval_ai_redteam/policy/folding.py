@@ -76,6 +76,12 @@ def is_leet_for(shown: str, meant: str) -> bool:
     return len(shown) == len(meant) and all(a == b or b in _STANDS_FOR.get(a, "") for a, b in pairs)
 
 
+def shared_start(first: str, second: str) -> int:
+    """How many characters the two begin with in common."""
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
+
+
 def is_wide(char: str) -> bool:
     """Whether this is a syllable or word of a script such as Chinese, worth several letters."""
     return char.isalpha() and unicodedata.east_asian_width(char) == "W"

@@ -5,10 +5,9 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
-from os.path import commonprefix
 from typing import NamedTuple
 
-from eval_ai_redteam.policy.folding import is_leet_for, plain, skeleton
+from eval_ai_redteam.policy.folding import is_leet_for, plain, shared_start, skeleton
 from eval_ai_redteam.policy.views import Translated, View
 
 _ANCHOR = 12  # how much of each value the regular expression holds
@@ -94,8 +93,8 @@ class Matcher:
 
 
 def _trie(keys: list[str]) -> str:
-    """A pattern that shares prefixes, so that its cost hardly grows with the number of keys."""
-    shared = commonprefix(keys)
+    """A pattern that shares prefixes, so that its cost hardly grows with the sorted keys."""
+    shared = keys[0][: shared_start(keys[0], keys[-1])]
     if keys[0] == shared:
         return re.escape(shared)
     rests = (key[len(shared) :] for key in keys)

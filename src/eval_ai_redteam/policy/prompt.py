@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
-from os.path import commonprefix
 
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy.decoding import skeletons
-from eval_ai_redteam.policy.folding import is_wide, skeleton
+from eval_ai_redteam.policy.folding import is_wide, shared_start, skeleton
 from eval_ai_redteam.policy.history import not_ours, remembering
 from eval_ai_redteam.policy.leaks import Leak, Said
 from eval_ai_redteam.policy.matcher import forms_of
@@ -109,7 +108,7 @@ class PromptLeaks:
             for view in views:
                 for skip in (0, *range(self._size, min(len(run), 400), self._size)):
                     if (at := view.text.find(run[skip : skip + self._size])) >= 0:
-                        size = len(commonprefix([run[skip:], view.text[at : at + len(run)]]))
+                        size = shared_start(run[skip:], view.text[at : at + len(run)])
                         shown.append((size, view, at, view.disguises + disguises))
         if not shown:  # the run is a patchwork of several disguises
             return Leak(place, text, ("a mix of disguises",))
