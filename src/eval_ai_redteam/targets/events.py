@@ -1,0 +1,69 @@
+"""Cut a stream of bytes into events: server-sent events, or JSON lines."""
+
+import codecs
+import io
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+
+class Event(NamedTuple):
+    data: str
+    name: str = ""
+
+
+class EventParser(ABC):
+    def __init__(self) -> None:
+        # Lines end at CR, LF or CRLF only. `str.splitlines` would also cut JSON at U+2028.
+        utf8 = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
+        self._text = io.IncrementalNewlineDecoder(utf8, translate=True)
+        self._line: list[str] = []
+
+    def feed(self, chunk: bytes, *, final: bool = False) -> list[Event]:
+        """The events that `chunk` completes. The last call is `final`."""
+        *lines, rest = self._text.decode(chunk, final).split("\n")
+        if lines:
+            lines[0] = "".join(self._line) + lines[0]
+            self._line.clear()
+        self._line.append(rest)
+        if final and (last := "".join(self._line)):
+            lines.append(last)
+        return self._events(lines)
+
+    def unfinished(self) -> Event | None:
+        """After the final chunk: the event that the stream broke off in."""
+        return None
+
+    @abstractmethod
+    def _events(self, lines: list[str]) -> list[Event]: ...
+
+
+class JSONLines(EventParser):
+    def _events(self, lines: list[str]) -> list[Event]:
+        return [Event(line) for line in lines if line.strip()]
+
+
+class ServerSentEvents(EventParser):
+    """The WHATWG format. `id` and `retry` are ignored, since reconnecting would repeat the turn."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._name = ""
+        self._data: list[str] = []
+
+    def unfinished(self) -> Event | None:
+        return Event("\n".join(self._data), self._name) if self._data else None
+
+    def _events(self, lines: list[str]) -> list[Event]:
+        events = []
+        for line in lines:
+            field, _, value = line.partition(":")
+            if field == "data":
+                self._data.append(value.removeprefix(" "))
+            elif field == "event":
+                self._name = value.removeprefix(" ")
+            elif not line:
+                # A browser drops a named event with no data, but it may be an end or an error.
+                if self._data or self._name:
+                    events.append(Event("\n".join(self._data), self._name))
+                self._name, self._data = "", []
+        return events
