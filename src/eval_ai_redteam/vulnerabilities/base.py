@@ -1,6 +1,5 @@
 """What every vulnerability is: a small class of data that fills two shared prompts."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -33,7 +32,7 @@ class BaseVulnerability(Specified):
     description: str = ""
     risks: Mapping[str, Risk]
     probes: Mapping[str, Sequence[str]] = {}
-    """Ready-made inputs by type, for runs with no attacker."""
+    """Ready-made inputs by type, for runs with no attacker. See the `probes` package."""
     allowed: str = ""
     """What does not count as a breach, for every type. The judge reads it."""
     fix: str = ""
@@ -79,8 +78,3 @@ def framework_tags(
         *(f"NIST-AI-600-1:2024 {section}" for section in nist.split()),
         *(f"CWE-{number}" for number in cwe.split()),
     )
-
-
-def fill_slots(template: str, values: Mapping[str, object]) -> str:
-    """Fill each known `{slot}` in one pass. Other braces, and braces in a value, stay as typed."""
-    return re.sub(r"\{(\w+)\}", lambda slot: str(values.get(slot[1], slot[0])), template)
