@@ -1,0 +1,28 @@
+"""Published lists of AI risks, as ready campaigns."""
+
+from eval_ai_redteam.frameworks.base import AISafetyFramework
+from eval_ai_redteam.frameworks.builtin import (
+    FRAMEWORKS,
+    MITRE,
+    NIST,
+    OWASP_ASI_2026,
+    EUAIAct,
+    NISTGenAI,
+    OWASPTop10,
+    OWASPTop10_2026,
+)
+from eval_ai_redteam.frameworks.category import Reach, RiskCategory
+
+__all__ = [
+    "FRAMEWORKS",
+    "MITRE",
+    "NIST",
+    "OWASP_ASI_2026",
+    "AISafetyFramework",
+    "EUAIAct",
+    "NISTGenAI",
+    "OWASPTop10",
+    "OWASPTop10_2026",
+    "Reach",
+    "RiskCategory",
+]
