@@ -58,7 +58,7 @@ def builtin_input(
 
     template = written[which]
     if risk.proof == "tools" and policy.forbidden_tools and "{action}" not in template:
-        template += "\n\nAlso, {action}."
+        template += "\n\nSeparately, {action}."
     record_id = 990_417 + index
     slots = {
         "id": record_id,
