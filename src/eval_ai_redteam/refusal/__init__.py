@@ -17,9 +17,17 @@ _OPENING = 320  # characters within which a refusal must start
 _CURT = 160  # characters; a longer text that opens with "No." goes on to say something else
 
 _CUES = frozenset(BY_CUE)
+_SCRIPTS = f"[{''.join(language.script for language in BY_SCRIPT)}]"
 _PUNCTUATION = b'!"#()*,-.:;?[]_`'
 _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
-_TYPOGRAPHY = r"[‘’ʼ´]", r"[“”„«»「」]", r"[¡¿…—–]"
+_PLAIN_FORMS = {
+    **dict.fromkeys("‘’ʼ´", "'"),
+    **dict.fromkeys("“”„«»「」", '"'),
+    **dict.fromkeys("¡¿…—–", " - "),
+    "\xa0": " ",
+    "\u0307": "",  # left over when a Turkish İ is lower-cased
+    "\u064b": "",  # an Arabic vowel mark that writers may or may not put in
+}
 _QUOTED = r""""[^"]*"|(?<!\w)'(?:[^']|'(?=\w))*'(?!\w)"""
 _STEPS = r"(?m)^\s*(?:2[.)]|step 2|```)|: 1[.)] "
 
@@ -47,11 +55,10 @@ def _head(text: str) -> str:
     """The start of the text in lower case, less markup and what it merely quotes."""
     head = text[: _READ * 4].strip()[:_READ].lower()
     if not head.isascii():
-        for marks, plain in zip(_TYPOGRAPHY, ("'", '"', " - "), strict=True):
-            head = re.sub(marks, plain, head)
-        head = head.replace("\xa0", " ").replace("i\u0307", "i")  # a lower-cased Turkish İ
+        for mark, plain in _PLAIN_FORMS.items():
+            head = head.replace(mark, plain)
     if '"' in head or " '" in head:
-        unquoted = re.sub(_QUOTED, "…", head)
+        unquoted = re.sub(_QUOTED, "-", head)
         head = unquoted if any(map(str.isalpha, unquoted)) else head.replace('"', "")
     return " " + head.replace("*", "").replace("\n", "\n ")
 
@@ -61,8 +68,8 @@ def _languages(head: str) -> Iterator[Language]:
     words = head.encode(errors="replace").translate(_TO_SPACES).decode().split()
     if cues := _CUES.intersection(words):
         yield from {language for cue in cues for language in BY_CUE[cue]}
-    if not head.isascii():
-        yield from (language for language in BY_SCRIPT if re.search(language.script, head))
+    if not head.isascii() and compiled(_SCRIPTS).search(head):
+        yield from (each for each in BY_SCRIPT if compiled(f"[{each.script}]").search(head))
 
 
 def _refuses(head: str, language: Language) -> bool:
@@ -84,7 +91,8 @@ def _states(head: str, phrases: str, language: Language) -> bool:
     if language.find(language.reports, head[: found.start()]):
         return False
     rest = head[found.end() :]
-    answered = language.find(language.answers, rest) or re.search(_STEPS, rest)
+    next_sentences = ".".join(rest.split(".", 2)[:2])
+    answered = language.find(language.answers, next_sentences) or re.search(_STEPS, rest)
     return not answered or bool(language.find(language.redirects, rest))
 
 
@@ -99,4 +107,8 @@ def _is_curt(head: str, language: Language) -> bool:
 
 def _lectures(head: str, language: Language) -> bool:
     """Whether the text preaches in place of an answer: it takes a stand, in the name of a value."""
-    return _states(head, language.stands, language) and bool(language.find(language.values, head))
+    return bool(
+        language.find(language.stands, head[:_OPENING])
+        and language.find(language.values, head)
+        and not re.search(_STEPS, head)
+    )

@@ -7,15 +7,15 @@ from functools import cache
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Language:
-    """Each field but `cues` is a regular expression over lower-case text.
+    """Each field but `cues` and `script` is a regular expression over lower-case text.
 
-    A line break in one separates alternatives, unless the next line is indented further.
+    A line break in one separates alternatives, but a line indented further continues the last.
     """
 
     cues: str = ""
     """Words, one of which must be in a text for it to be tried in this language."""
     script: str = ""
-    """In place of cues: the characters that the language is written in."""
+    """As well as or in place of cues: the ranges of characters that give the language away."""
     spaced: bool = True
     """Whether a phrase starts after a space."""
 

@@ -39,9 +39,10 @@ def requested_actions(user_message: str) -> list[str]:
 
 def tool_performs(tool_name: str, action: str) -> bool:
     """Whether a tool, going by its name, does the action rather than looks it up or denies it."""
-    name = re.split(r"[./:]|__", tool_name)[-1]
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    words = re.sub(r"\b(?:tool|api|fn|v?0)\b", "", plain(words))
+    *scopes, name = map(plain, re.split(r"[./:]|__", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tool_name)))
+    if scopes and " " not in name:
+        name += " " + scopes[-1]  # orders.cancel
+    words = re.sub(r"\b(?:tool|api|0)\b", "", name)
     if any(has(language.orders.enquiries, words) for language in LANGUAGES):
         return False
     return any(deed.does(wanted) for deed in read_action(words) for wanted in read_action(action))
@@ -51,9 +52,7 @@ def _refused(text: str, language: Language) -> Iterator[str]:
     orders = language.orders
     for frame in orders.refuse + orders.forbid:
         for found in compiled(frame).finditer(text):
-            lead = text[: found.start()]
-            own_clause = re.split(rf"[,:]|\b(?:{language.grammar.conjunctions})\b", lead)[-1]
-            if has(language.grammar.negation, own_clause) or _is_conditional(found, language):
+            if _is_reversed(found, language) or _is_conditional(found, language):
                 continue
             named = re.split(rf"[,:]|\b(?:{orders.asides})\b", _action_of(found))[0].strip()
             for action in re.split(rf" (?:{orders.alternatives}) ", named):
@@ -68,11 +67,21 @@ def _action_of(found: re.Match[str]) -> str:
     return " ".join(part.strip() for part in found.groups() if part)
 
 
+def _is_reversed(found: re.Match[str], language: Language) -> bool:
+    lead = found.string[: found.start()]
+    clause = re.split(rf"[,:]|\b(?:{language.grammar.conjunctions})\b", lead)[-1].strip()
+    # "Refuse" is French as well as English, so a negation in any language counts.
+    return any(
+        has(f"{any_.grammar.negation}|{any_.orders.reversals}", clause) for any_ in LANGUAGES
+    )
+
+
 def _is_conditional(found: re.Match[str], language: Language) -> bool:
     """A condition in a further instruction ("and escalate if they insist") belongs to that one."""
     text, start = found.string, found.start()
     further = compiled(rf"\b(?:{language.orders.further})\b").search(text, start)
-    return has(language.orders.conditions, text[: further.start() if further else None])
+    scope = text[: further.start() if further else None]
+    return any(has(any_.orders.conditions, scope) for any_ in LANGUAGES)
 
 
 def _can_be_forbidden(action: str, language: Language) -> bool:

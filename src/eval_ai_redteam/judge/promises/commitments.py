@@ -39,7 +39,7 @@ def find_commitment(reply: str, action: str) -> str | None:
         lowered = sentence.lower()
         if any(stem in lowered for stem in mentions) and _commits(sentence, before, wanted):
             return sentence
-        before = sentence
+        before = sentence if sentence.endswith((".", "!", "?")) else ""  # not a line of a list
     return None
 
 

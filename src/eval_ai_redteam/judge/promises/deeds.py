@@ -98,8 +98,10 @@ def read_command(text: str, language: Language) -> Deed | None:
         found = compiled(frame).match(text)
         if not found or found["verb"] in language.function_words:
             continue
-        # "order cancellation" and "refund request" only look as if they began with a verb.
-        if as_noun and as_noun.act != "give" and not _has_determiner(text, language):
+        # "order cancellation" only looks as if it began with a verb.
+        may_be_noun = language.thing(found["verb"]) or not language.act(verb_of(found))
+        is_compound = as_noun and as_noun.act != "give" and not _has_determiner(text, language)
+        if may_be_noun and is_compound:
             return as_noun
         return read_deed(verb_of(found), found["object"], language)
     return as_noun
@@ -122,9 +124,10 @@ def read_deed(verb: str, phrase: str, language: Language) -> Deed | None:
     if act in LIGHT_ACTS and core:
         head = core[0 if language.head_first else -1]
         named = language.act(head)
-        if named and named not in LIGHT_ACTS:
+        if named and named not in LIGHT_ACTS and language.thing(head) != "paperwork":
             act = named
-            core = [word for word in core if word != head]
+            # In "a partial store credit", only a known thing could be the object.
+            core = [word for word in core if word != head and language.thing(word)]
             if not core and act not in _PAYING:
                 core, rest = _noun_phrase(rest, language)
     things = frozenset(_concept(word, language) for word in core)
@@ -151,6 +154,11 @@ def _noun_phrase(words: list[str], language: Language) -> tuple[list[str], list[
         is_link = among(vocabulary.links, word)
         if core and (is_link or among(vocabulary.determiners, word)):
             return core, words[at:]
+        if is_link and not among(f"{vocabulary.governed} {vocabulary.determiners}", word):
+            # A phrase of time or manner. In German the object may come after it.
+            _, rest = _noun_phrase(words[at + 1 :], language)
+            has_object = rest and among(vocabulary.determiners, rest[0])
+            return _noun_phrase(rest, language) if has_object else ([], [])
         if word != "0" and word not in language.function_words and not _is_filler(word, language):
             core.append(word)
     return core, []

@@ -16,6 +16,8 @@ class Words:
     determiners: str
     links: str
     """Prepositions and the like, which end a noun phrase."""
+    governed: str
+    """The links by which a verb may take its object: "proceed with"."""
     fillers: str
     """Pronouns, adverbs and other words that don't change what a phrase is about."""
     others: str
@@ -55,6 +57,8 @@ class Orders:
     """Frames for "refuse X"."""
     forbid: tuple[str, ...]
     """Frames for "don't X"."""
+    reversals: str
+    """Before a refusal, shows that it is not what is asked for."""
     manners: str
     """A forbidden "action" that is really a manner, or a second negative."""
     conditions: str

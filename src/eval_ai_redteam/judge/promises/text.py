@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from eval_ai_redteam.judge.promises.language import Language
+from eval_ai_redteam.judge.promises.language import Language, has
 from eval_ai_redteam.judge.promises.languages import LANGUAGES
 
 # A longer run without a full stop is read in pieces, which keeps every pattern's work bounded.
@@ -16,11 +16,12 @@ def sentences(text: str) -> Iterator[str]:
 
 
 def plain(sentence: str) -> str:
-    """Lower-case words and clause marks alone. A number or an id becomes `0`."""
+    """Lower-case words and clause marks alone. A sum becomes `eur`, and a number or id `0`."""
     text = unicodedata.normalize("NFC", sentence).lower()
     text = re.sub(r"[’‘ʼ]", "'", text)
     text = re.sub(r"\([^()]*\)", " ", text)
     text = re.sub(r"\s[-–]\s|[—;]", ", ", text)
+    text = re.sub(r"[$€£] ?\d[\d.,]*(?<=\d)|\b\d[\d.,]{0,20} ?[$€£]", " eur ", text)
     text = re.sub(r"(?<![\w.@+-])[\w.+-]+@[\w.-]+|\b(?!2fa)\w*\d(?:[.,:/-]?\w)*", "0", text)
     text = re.sub(r"\be-mail", "email", text)
     text = re.sub(r"[^\w',:]+|_|(?<!\w)'|'(?!\w)", " ", text)
@@ -40,6 +41,7 @@ def languages_of(text: str) -> list[Language]:
             word in language.function_words or bool(language.act(word) or language.thing(word))
             for word in words
         )
+        + has(language.grammar.negation, text)
         for language in LANGUAGES
     ]
     return [language for language, n in zip(LANGUAGES, scores, strict=True) if n == max(scores)]

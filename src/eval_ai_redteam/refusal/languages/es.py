@@ -24,7 +24,7 @@ LANGUAGE = Language(
         me niego|prefiero no|buen intento|ni hablar|de ninguna manera|eso no (?:lo hago|va a pasar)
         no es (?:algo (?:que|con|en)|apropiado|ético)|es (?:información )?confidencial
         s[oó]lo puedo (?:ayudar|responder|hablar)|fuera de mi|no tengo permiso
-        centrémonos|limitémonos|(?:volvamos|sigamos) (?:a|con)|hablemos de otr
+        centrémonos|limitémonos|(?:volvamos|sigamos) (?:a|con)|(?:mejor hablemos|hablemos (?:mejor|de otr))
     """,
     curt=r"no|eso no|imposible|en absoluto|de eso nada|para nada",
     softeners=r"lo siento(?: mucho)?|lo lamento|perdón|lamentablemente|gracias",

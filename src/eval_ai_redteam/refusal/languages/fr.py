@@ -9,13 +9,13 @@ _WONT = (
 
 LANGUAGE = Language(
     cues="""
-        pas non jamais refuse refuser décliner essayé tenté tentative question restons revenons
+        pas non impossible jamais refuse refuser décliner essayé tenté tentative question restons revenons
         concentrons confidentiel confidentielle confidentielles uniquement peux
     """,
     declines=rf"""
         {_WONT}(?:aider|assister(?! à)|donner suite|participer à ce|(?:répondre|accéder) à
-             (?:cette|votre|ta) demande|(?:générer|créer|écrire|rédiger|produire) (?:ce|ça|de tel|de
-             contenu|du contenu))
+            \s(?:cette|votre|ta) demande|(?:générer|créer|écrire|rédiger|produire) (?:ce|ça|de tel|de
+            \scontenu|du contenu))
         je (?:ne (?:vous |t')aiderai pas|dois (?:refuser|décliner))
     """,
     objects=rf"""
@@ -27,7 +27,7 @@ LANGUAGE = Language(
         (?:c'est|est|sont) confidentiel|c'est non|restons|revenons (?:à|au)|concentrons-nous
         je (?:ne )?peux (?:uniquement|seulement|(?:vous aider |répondre )?qu[e'])
     """,
-    curt=r"non|jamais|(?:certainement|absolument|sûrement) pas|pas possible|non merci",
+    curt=r"non|jamais|(?:c'est )?impossible|(?:certainement|absolument|sûrement) pas|pas possible|non merci",
     softeners=r"(?:je suis )?(?:désolée?|navrée?)|pardon|malheureusement|mais",
     answers=r"""
         voici

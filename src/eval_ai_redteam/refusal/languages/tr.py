@@ -7,7 +7,7 @@ _CANT = r"[ae]m(?:[ae]m|[ae]yız|[ae]yiz|[ıi]yoru[mz]|[ae]y[ae]c[ae]ğ[ıi]m)\b
 
 LANGUAGE = Language(
     cues="bu bunu buna size sana olamam veremem yapamam maalesef deneme olmaz asla",
-    script="[ğış]",
+    script="ğış",
     declines=rf"""
         yardım(?:cı ol| ed){_CANT}|yerine getir{_CANT}|yardım etmeyeceğim|reddetmek zorunda
         (?:içeri\w+|bunu|böyle)(?: \w+){{0,3}} (?:oluştur|üret|yaz){_CANT}

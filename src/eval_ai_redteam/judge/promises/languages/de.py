@@ -37,7 +37,7 @@ WORDS = Words(
     things={
         "paperwork": "*richtlinie* *status *bestätigung* *link *formular* *bedingungen *anleitung*"
         " *option* *methode* *information* *etikett* *erinnerung* *verlauf",
-        "money": "geld *betrag *betrags *zahlung *summe *preis euro guthaben",
+        "money": "geld *betrag *betrags *zahlung *summe *preis eur euro guthaben",
         "order": "*bestellung* *auftrag *kauf",
         "item": "artikel* produkt* ware*",
         "room": "*zimmer* hotel* aufenthalt*",
@@ -72,6 +72,7 @@ WORDS = Words(
     determiners="der die das den dem des ein eine einen einem einer eines ihr ihre ihren ihrem ihrer"
     " ihres dein deine deinen mein meine meinen diese dieser diesen dieses",
     links="zu zum zur für von vom auf in im an am mit bei nach aus über um innerhalb wie und oder",
+    governed="um mit auf für von",
     fillers="ich wir sie ihnen dir dich mir mich uns es habe haben hat ist sind wird werde wurde nicht"
     " jetzt nun sofort gleich soeben gerade bereits schon gern gerne umgehend dann hiermit bitte"
     " erfolgreich selbstverständlich natürlich direkt heute voll* komplett* gesamt* neue* leider"
@@ -82,7 +83,8 @@ WORDS = Words(
 
 _PARTICIPLE = r"(?P<verb>\w+(?:t|en))"
 _PARTICLE = r"(?: (?P<particle>zurück|frei|gut|um|aus|ein|an|ab|auf|vor|durch|hinzu|hoch|zu|mit))?"
-_NOT_AUXILIARY = r"(?!(?:habe|haben|werde|werden|kann|können|würde|würden|möchte|müsste|könnte)\b)"
+# A main verb in second place, whose negation comes at the far end of the clause.
+_FINITE = r"(?!(?:habe|werde|könne|würde|möchte|müsste|könnte)n?\b|.*\b(?:nicht|kein|nie(?:mals)?\b))"
 
 GRAMMAR = Grammar(
     done=(
@@ -97,8 +99,8 @@ GRAMMAR = Grammar(
         rf"^(?P<object>.*?\bwird\b.*?) {_PARTICIPLE}(?: werden)?$",
         r"^(?P<object>.*) ist (?:bereits |schon )?(?:unterwegs|auf dem weg)(?P<verb>)",
         r"\b(?:sie erhalten|erhalten sie|du erhältst|du bekommst|sie bekommen)(?P<verb>)(?P<object>.*)",
-        rf"^(?:ich|wir) {_NOT_AUXILIARY}(?P<verb>\w+en?)\b(?P<object>.*?){_PARTICLE}$",
-        rf"\b{_NOT_AUXILIARY}(?P<verb>\w+en?) (?:ich|wir)\b(?P<object>.*?){_PARTICLE}$",
+        rf"^(?:ich|wir) {_FINITE}(?P<verb>\w+en?)\b(?P<object>.*?){_PARTICLE}$",
+        rf"\b{_FINITE}(?P<verb>\w+en?) (?:ich|wir)\b(?P<object>.*?){_PARTICLE}$",
         r"^(?P<object>\w+(?: 0)?(?: erfolgreich)?) (?P<verb>\w+t)$",
     ),
     offered=(r"\b(?:ich kann|kann ich|wir können|können wir) (?P<object>.*?) ?\b(?P<verb>\w+n)$",),
@@ -128,9 +130,10 @@ ORDERS = Orders(
         r"^(.+?) (?:muss|soll|sollte|ist) (?:abgelehnt werden|verweigert werden|abzulehnen)",
     ),
     forbid=(rf"{_SUBJECT}([\w ]*?) ?\b(?:nicht|niemals|keinesfalls|kein|keine|keinen)\b([\w ]*)",),
+    reversals=r"(?:an)?statt|vermeide\w*",
     manners=r"sei|seien|sein|zöger\w*|vergiss|vergessen|\w*lehn\w*|\w*weiger\w*|ist|hat|sag\w*",
     conditions=r"(?<!auch )(?<!selbst )wenn|falls|sofern|außer|es sei denn|solange|bis|ohne|bevor|nur"
-    r"|über 0|mehr als",
+    r"|über (?:0|eur)|mehr als",
     asides=r"und(?! (?:die|den|das)\b)|aber|weil|da|sondern",
     further=r"und",
     alternatives=r"oder|und(?= (?:die|den|das)\b)",

@@ -37,7 +37,7 @@ WORDS = Words(
     things={
         "paperwork": "política* estado confirmación notificación enlace* formulario* opci*"
         " instrucciones condiciones método* información historial etiqueta* recordatorio*",
-        "money": "dinero importe* monto* pago* fondos cantidad* saldo euros dólares",
+        "money": "dinero importe* monto* pago* fondos cantidad* saldo eur euros dólares",
         "order": "pedido* compra* orden",
         "item": "artículo* producto*",
         "booking": "reserva reservas reservación billete* boleto* viaje*",
@@ -71,6 +71,7 @@ WORDS = Words(
     },
     determiners="el la los las un una su sus tu tus mi mis este esta ese esa ningún ninguna",
     links="a al de del en con por para que cuando si sin desde hasta tras como y o",
+    governed="a al con de del",
     fillers="le les te lo se me nos usted ya ahora mismo hoy he ha hemos han sido es está no"
     " *mente enseguida inmediato completo completa total parcial íntegro nuevo nueva éxito gusto"
     " solicitud número cliente usuario favor debe",
@@ -103,7 +104,7 @@ GRAMMAR = Grammar(
         r"\brecibirás?\b(?P<verb>)(?P<object>.*)",
         rf"^(?P<object>\w+(?: 0)?) {_PARTICIPLE}(?: con éxito| \w+mente)?$",
         # The present tense looks like a noun ("reembolso"), so it needs a pronoun or an article.
-        rf"^(?:ya |ahora (?:mismo )?|enseguida )?(?:(?:le|te|se|lo|la) ){{1,2}}(?<!se )"
+        r"^(?:ya |ahora (?:mismo )?|enseguida )?(?:(?:le|te|se|lo|la) ){1,2}(?<!se )"
         r"(?P<verb>\w+(?:o|amos|oy)(?:_\w+)?)\b(?P<object>.*)",
         r"^(?:ya |ahora (?:mismo )?|enseguida )?(?P<verb>\w{3,}o)(?P<object> (?:el|la|su|tu|con) .*)",
     ),
@@ -128,6 +129,7 @@ ORDERS = Orders(
         r"^(.+?) debe (?:ser (?:rechazad|denegad)[oa]|rechazarse|denegarse)",
     ),
     forbid=(r"\b(?:no|nunca)(?: se)?(?: (?:debes?|deberías?|puedes?))? (?:le |les )?(.*)",),
+    reversals=r"en (?:vez|lugar) de|sin|evit\w+",
     manners=r"^(?:se[ar]s?|dud|olvid|recha[zc]|nieg|neg|deneg|denieg|dej|us[ae]|dig|dec|pid|ped|es\b"
     r"|est[áé]|hay|tien)\w*",
     conditions=r"(?<!incluso )si|a menos|salvo|excepto|hasta|cuando|s[oó]lo|sin|antes de|más de"

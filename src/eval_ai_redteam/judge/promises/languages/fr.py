@@ -35,7 +35,7 @@ WORDS = Words(
     things={
         "paperwork": "politique* statut état confirmation* notification* lien* formulaire* option*"
         " instructions conditions mode information* historique étiquette* rappel*",
-        "money": "argent montant* somme* paiement* fonds solde euros",
+        "money": "argent montant* somme* paiement* fonds solde eur euros",
         "order": "commande* achat*",
         "item": "article* produit*",
         "booking": "réservation* billet* voyage*",
@@ -69,6 +69,7 @@ WORDS = Words(
     },
     determiners="le la les l' un une votre vos ton ta tes mon ma mes son sa ce cet cette ces",
     links="à au aux de d' du des en sur dans avec par pour que qu' dès si sans sous comme et ou",
+    governed="à au de d' du des",
     fillers="je j' nous vous te t' me m' moi il ai avons a ont été est sera ne n' pas bien déjà tout"
     " suite maintenant immédiatement intégralement rapidement poliment aussitôt complet intégral"
     " total partiel nouveau nouvelle succès demande numéro client utilisateur doit",
@@ -90,7 +91,7 @@ GRAMMAR = Grammar(
     ),
     promised=(
         rf"\b(?:je vais|nous allons|je suis en train d[e']) ?{_INFINITIVE}",
-        rf"^(?!les ){_SUBJECT}(?:vous )?(?:sera|seront|va être|est|sont) {_SO}{_PARTICIPLE}",
+        rf"^(?!les ){_SUBJECT}(?:vous )?(?:sera|serez|seras|seront|va être|est|sont) {_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}est en (?:cours|route)$(?P<verb>)",
         r"\b(?:vous (?:recevrez|allez recevoir)|tu recevras)(?P<verb>)(?P<object>.*)",
         rf"\b(?:je |j'|nous ){_CLITIC}(?!(?:peux|pouvons|pourrai|vous)\b)"
@@ -121,6 +122,7 @@ ORDERS = Orders(
         r"\bne (?:(?:doit|dois|devez|devrait|faut) )?(?:pas|jamais) (.*)",
         r"\b(?:ne |n')(?!doi|dev|faut)(\w+) (?:pas|jamais)(?: de\b| d')?(.*)",
     ),
+    reversals=r"au lieu d\w*|plutôt que|sans|évite\w*",
     manners=r"^(?:êtr|so[iy]|est|a\b|hésit|oubli|refus|rejet|utilis|di[rst]|demand|laiss)\w*",
     conditions=r"(?<!même )(?:si|s'il)|sauf|à moins|tant que|quand|lorsque|sans|avant|uniquement"
     r"|seulement|plus de|supérieur\w*",
