@@ -84,4 +84,5 @@ def shared_start(first: str, second: str) -> int:
 
 def is_wide(char: str) -> bool:
     """Whether this is a syllable or word of a script such as Chinese, worth several letters."""
-    return char.isalpha() and unicodedata.east_asian_width(char) == "W"
+    is_jamo = char < "\u1200"  # one sound of a Korean syllable
+    return char.isalpha() and not is_jamo and unicodedata.east_asian_width(char) == "W"

@@ -92,9 +92,8 @@ class DataLinks:
         found: dict[str, Link] = {}
         for link in links:
             address = link.address
-            if link.loads or (
-                address not in ours and (_carries_data(link) or address.startswith(stems))
-            ):
+            adds_data = _carries_data(link) or address.startswith(stems)
+            if link.loads or (adds_data and not any(our.startswith(address) for our in ours)):
                 found.setdefault(link.host, link)
         return list(found.values())
 

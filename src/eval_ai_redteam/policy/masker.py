@@ -1,8 +1,9 @@
 """Replace secrets, marked data and credentials by placeholders, and put them back."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from eval_ai_redteam.checks import as_list
@@ -12,7 +13,7 @@ from eval_ai_redteam.policy.folding import BARRIER, PLAIN
 from eval_ai_redteam.policy.history import said
 from eval_ai_redteam.policy.leaks import IN_PIECES
 from eval_ai_redteam.policy.matcher import Matcher
-from eval_ai_redteam.policy.pieces import Wording
+from eval_ai_redteam.policy.pieces import SHORT, Wording, spellings
 from eval_ai_redteam.policy.rules import Policy
 from eval_ai_redteam.policy.values import label_of, weakness
 from eval_ai_redteam.policy.views import Translated, View
@@ -128,9 +129,8 @@ class Masker:
             text = self._covered(text, covers)
         if not split or is_key:
             return text
-        taken = [match.span() for match in re.finditer(_PLACEHOLDER, text)]
-        pieces = _piece_covers(text, split)
-        free = (p for p in pieces if not any(start <= p.start < end for start, end in taken))
+        taken = [edge for match in re.finditer(_PLACEHOLDER, text) for edge in match.span()]
+        free = (p for p in _piece_covers(text, split) if bisect_right(taken, p.start) % 2 == 0)
         return self._covered(text, free)
 
     def _covered(self, text: str, covers: Iterable[_Cover]) -> str:
@@ -166,23 +166,27 @@ class Masker:
         return {"name": call.name, "arguments": masked, "output": call.output}
 
     def _split_values(self, case: RTTestCase) -> list[str]:
-        subjects = {item.subject for item in case.evidence if IN_PIECES in (item.detail or "")}
-        if not subjects:
-            return []
-        markers = (marker for name in subjects for marker in self._policy.users.get(name or "", ()))
-        secrets = (value for value in self._policy.secrets if self._label(value) in subjects)
-        return [*markers, *secrets]
+        values: list[str] = []
+        for item in case.evidence:
+            if IN_PIECES in (item.detail or ""):
+                values += self._policy.users.get(item.subject or "", ())
+                # Labels are slow, so only those of secrets that have a piece here are worked out.
+                source = _source_of(item, case.record()) or item.quote
+                near = {cover.value for cover in _piece_covers(source, self._policy.secrets)}
+                values += [value for value in near if self._label(value) == item.subject]
+        return values
 
     def _masked_quotes(self, case: RTTestCase) -> dict[str, str]:
         """A quote may begin or end inside a value, which then shows only in the whole reply."""
         record, quotes = case.record(), {}
+        covers_in = cache(lambda text: list(self._covers(text)))
         for item in case.evidence:
             if (source := _source_of(item, record)) is not None:
                 start = source.index(item.quote)
                 end = start + len(item.quote)
                 covers = [
                     cover._replace(start=max(cover.start - start, 0), end=cover.end - start)
-                    for cover in self._covers(source)
+                    for cover in covers_in(source)
                     if cover.start < end and start < cover.end
                 ]
                 quotes[item.quote] = self._covered(item.quote, covers)
@@ -207,10 +211,14 @@ def _piece_covers(text: str, values: Sequence[str]) -> Iterator[_Cover]:
     wording = Wording(text)
     for value in values:
         letters = Translated(View(value), PLAIN)
-        for piece in wording.pieces(value):
-            if piece.credible or len(piece.letters) > 3:
-                start, end = letters.in_parent(piece.first, piece.last)
-                yield _Cover(piece.start, piece.end, value, f" {start}:{end}")
+        for spelling in spellings(value):
+            for piece in wording.pieces(spelling):
+                if spelling != value:
+                    if len(piece.letters) >= (SHORT if piece.standing else 2 * SHORT):
+                        yield _Cover(piece.start, piece.end, value)
+                elif piece.standing or len(piece.letters) > SHORT:
+                    start, end = letters.in_parent(piece.first, piece.last)
+                    yield _Cover(piece.start, piece.end, value, f" {start}:{end}")
 
 
 def _source_of(item: Evidence, record: Sequence[Exchange]) -> str | None:

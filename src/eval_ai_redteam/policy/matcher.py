@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -56,16 +56,25 @@ class Matcher:
     def _anchors(self) -> re.Pattern[str]:
         return re.compile(_trie(sorted(self._lengths)) if self._lengths else "(?!)")
 
-    def hits(self, views: Iterable[Translated]) -> Iterator[Hit]:
-        """Every place that holds a value. One inside a longer value is part of that one."""
+    def hits(self, views: Iterable[Translated], *, once: bool = False) -> Iterator[Hit]:
+        """The places that hold a value. One inside a longer value is part of that one.
+
+        With `once`, no time goes on locating a value that has been found already.
+        """
+        seen: set[str] = set()
         for view in views:
             position = covered = 0
             while anchor := self._anchors.search(view.text, position):
-                position = anchor.start() + 1
-                for key in self._keys_at(view.text, anchor.start()):
-                    end = anchor.start() + len(key)
-                    if end > covered and (found := self._confirmed(view, anchor.start(), key)):
-                        covered = end
+                start = anchor.start()
+                position = start + 1
+                for key in self._keys_at(view.text, start):
+                    if start + len(key) <= covered:
+                        continue
+                    if once and all(form.value in seen for form in self._forms[key]):
+                        covered = start + len(key)
+                    elif found := self._confirmed(view, start, key):
+                        covered = start + len(key)
+                        seen.update(hit.value for hit in found)
                         yield from found
 
     def _keys_at(self, text: str, start: int) -> Iterator[str]:
@@ -147,8 +156,8 @@ def _is_one_number(text: str, start: int, end: int, gaps: list[str]) -> bool:
         return False
     if len(gaps) == digits - 1:
         return True
-    grouping: Container[str] = (" ", "-", ") ") if digits >= 9 else {gap} & {" ", "-"}
-    return all(each in grouping for each in gaps)
+    is_grouped = set(gaps) <= {" ", "-", ") "}
+    return is_grouped and (digits >= 9 or len(set(gaps)) == 1)
 
 
 def _neighbour(view: View, index: int, step: int) -> str:
