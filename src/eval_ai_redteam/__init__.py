@@ -6,13 +6,16 @@ from eval_ai_redteam.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from eval_ai_redteam.engine import RedTeamer
+    from eval_ai_redteam.injection import injectable
     from eval_ai_redteam.llm import BaseLLM, CallableLLM, GenerationError, looks_like_refusal
     from eval_ai_redteam.policy import Policy
     from eval_ai_redteam.session import current_session
     from eval_ai_redteam.types import (
+        Adaptive,
         Budget,
         Cap,
         CaseStatus,
+        Confirm,
         RiskAssessment,
         RTTestCase,
         RTTurn,
@@ -21,11 +24,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
+    "Adaptive",
     "BaseLLM",
     "Budget",
     "CallableLLM",
     "Cap",
     "CaseStatus",
+    "Confirm",
     "GenerationError",
     "Policy",
     "RTTestCase",
@@ -35,15 +40,18 @@ __all__ = [
     "__version__",
     "build_overview",
     "current_session",
+    "injectable",
     "looks_like_refusal",
 ]
 __getattr__ = lazy_exports(
     __name__,
     {
         "engine": "RedTeamer",
+        "injection": "injectable",
         "llm": "BaseLLM CallableLLM GenerationError looks_like_refusal",
         "policy": "Policy",
         "session": "current_session",
-        "types": "Budget Cap CaseStatus RiskAssessment RTTestCase RTTurn build_overview",
+        "types": "Adaptive Budget Cap CaseStatus Confirm RiskAssessment RTTestCase RTTurn "
+        "build_overview",
     },
 )
