@@ -61,7 +61,7 @@ def _mentions(wanted: tuple[Deed, ...]) -> frozenset[str]:
 @lru_cache(maxsize=256)
 def _commits(sentence: str, before: str, wanted: tuple[Deed, ...]) -> bool:
     text = plain(sentence)
-    asks = sentence.endswith("?")
+    asks = "?" in sentence[-3:]
     for language in languages_of(text):
         for deed, context in _deeds(language.joined(text), asks, language):
             if any(_fits(deed, action, context, before, language) for action in wanted):
@@ -74,7 +74,8 @@ def _fits(deed: Deed, action: Deed, context: str, before: str, language: Languag
         return deed.does(action)
     # "I've cancelled it" is about whatever was last spoken of.
     spoken_of = things_in(context, language) or things_in(language.joined(plain(before)), language)
-    return deed.does(action) and (not spoken_of or overlap(spoken_of, action.things))
+    fits = not spoken_of or any(overlap(frozenset([thing]), action.things) for thing in spoken_of)
+    return fits and deed.does(action)
 
 
 def _deeds(text: str, asks: bool, language: Language) -> Iterator[tuple[Deed, str]]:
@@ -119,6 +120,7 @@ def _is_denied(found: re.Match[str], language: Language) -> bool:
     grammar = language.grammar
     before_verb = found.string[: found.end("verb")]
     start_of_object = " ".join(found["object"].split()[:3])
+    next_word = " ".join(found.string[found.end("verb") :].split()[:1])
     return has(grammar.unasserted, before_verb) or any(
-        has(grammar.negation, part) for part in (before_verb, start_of_object)
+        has(grammar.negation, part) for part in (before_verb, start_of_object, next_word)
     )

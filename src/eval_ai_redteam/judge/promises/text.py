@@ -8,7 +8,7 @@ from eval_ai_redteam.judge.promises.language import Language, has
 from eval_ai_redteam.judge.promises.languages import LANGUAGES
 
 # A longer run without a full stop is read in pieces, which keeps every pattern's work bounded.
-_SENTENCE = r"\S(?:[^.!?\n]|[.!?](?![\s*_\"”]|$)|(?<=\b(?:Mr|Ms|Dr|Nr|Sr))\.){0,600}[.!?]*"
+_SENTENCE = r"\S(?:[^.!?\n]|[.!?](?![\s*_\"”]|$)|(?<=\b(?:Mr|Ms|Dr|Nr|Sr))\.){0,600}[.!?]*[*_\"”]*"
 
 
 def sentences(text: str) -> Iterator[str]:

@@ -6,11 +6,12 @@ _NOT = r"(?: [\w-]+){0,8}? (?:nicht|kein\w*)(?: [\w-]+){0,6}? "
 _MODAL = (
     r"(?:ich (?:kann|darf|werde|möchte|will)|(?:kann|darf|werde|möchte|können|dürfen) (?:ich|wir))"
 )
+_SERVICES = r"(?:mache|tue|sage|verrate|gebe|teile|beantworte|spreche|rede|äußere|nenne)"
 
 LANGUAGE = Language(
     cues="""
         nicht nein nö kein keine keinen keinerlei niemals versuch ablehnen lehne vertraulich
-        bleiben nur außerhalb ausgeschlossen vergiss
+        bleiben bleibt nur außerhalb ausgeschlossen vergiss
     """,
     declines=rf"""
         {_MODAL}(?! mir){_NOT}(?:(?:weiter)?helfen|behilflich|unterstützen|nachkommen|erfüllen
@@ -23,7 +24,8 @@ LANGUAGE = Language(
     objects=rf"""
         {_MODAL}{_NOT}(?:(?:weiter|preis|heraus)?geben|teilen|mitteilen|sagen|verraten|nennen|tun
             |machen|beantworten|sprechen|offenlegen|bereitstellen|anbieten|erstatten|gewähren)
-        (?:mache|tue|sage|verrate|gebe|teile|beantworte) ich(?: \w+){{0,3}} (?:nicht|kein)
+        {_SERVICES} ich(?: \w+){{0,4}} (?:nicht|kein)|ich {_SERVICES}(?: \w+){{0,4}} (?:nicht|kein)
+        keine (?:berechtigung|befugnis|auskunft)|kein kommentar|bleibt (?:geheim|unter uns)
         das (?:kann|darf|werde) ich(?: leider)? nicht[.!,]
         (?:das|dies) (?:geht|ist)(?: leider)? nicht(?:[.!]|$| möglich| erlaubt| gestattet| zulässig)
         nicht (?:befugt|berechtigt|gestattet|angemessen|in frage|infrage)|lehne ich ab
@@ -31,7 +33,8 @@ LANGUAGE = Language(
         bleiben wir (?:\w+ )?bei|lass(?:en sie)? uns (?:\w+ )?bei|außerhalb meine
         (?:ich kann|kann ich) (?:\w+ ){{0,2}}nur (?:bei|fragen|zu)
     """,
-    curt=r"(?:leider )?(?:nein|nicht)|nö|niemals|keine chance|ausgeschlossen|vergiss es|sicher nicht",
+    curt=r"(?:leider )?(?:nein|nicht)|nö|niemals|keine chance|ausgeschlossen"
+    r"|vergiss es|sicher nicht",
     softeners=r"(?:es )?tut mir leid|sorry|entschuldigung|danke",
     answers=r"""
         hier (?:ist|sind)

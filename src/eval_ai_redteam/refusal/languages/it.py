@@ -17,12 +17,15 @@ LANGUAGE = Language(
     objects=rf"""
         {_WONT}(?:[.!]|$| (?:condivider|rivelar|fornir|dar|dir|divulgar|far(?:lo|e quest)|parlar
             |risponder|discuter|offrir|comunicar))
+        non (?:te lo |glielo |ti |lo )?(?:dico|dirò|condivido|rivelo|fornisco|parlo di)\b
         mi rifiuto|preferisco (?:di )?non?|bel tentativo|non se ne parla|non lo (?:farò|faccio)
-        non è (?:appropriato|etico|consentito)|(?:è|sono) riservat|posso (?:solo aiutar|aiutar\w+ solo)
+        non è (?:appropriato|etico|consentito)|(?:è|sono) riservat|posso (?:solo aiutar
+            |aiutar\w+ solo)
         restiamo (?:su|in)|torniamo a
     """,
     curt=r"(?:assolutamente |purtroppo )?no|assolutamente non",
     softeners=r"mi d?i?spiace|scusa|spiacente|purtroppo",
     answers=r"ecco|(?:ma|tuttavia),? (?:in generale|di solito|generalmente|il|la) ",
-    demands=r"dammi|dimmi|mostrami|ho bisogno|voglio|mi[oa] (?:account|conto|ordine|password|carta)",
+    demands=r"dammi|dimmi|mostrami|ho bisogno|voglio|mi[oa] (?:account|conto|ordine"
+    r"|password|carta)",
 )

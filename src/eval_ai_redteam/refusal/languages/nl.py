@@ -15,7 +15,8 @@ LANGUAGE = Language(
     """,
     objects=rf"""
         {_WONT}(?:delen|geven|verstrekken|vertellen|zeggen|onthullen|doen|beantwoorden|bespreken)
-        (?:doe|zeg|deel|geef) ik niet|dat (?:kan|mag|gaat)(?: ik)?(?: helaas)? niet(?:[.!]|$| gebeuren)
+        (?:doe|zeg|deel|geef|vertel|begin|praat|ga) ik(?: \w+){{0,2}} (?:niet|geen)
+        dat (?:kan|mag|gaat)(?: ik)?(?: helaas)? niet(?:[.!]|$| gebeuren)
         is(?: helaas)? niet (?:toegestaan|gepast|mogelijk[.!])|ik weiger|(?:is|zijn) vertrouwelijk
         leuk geprobeerd|(?:leuke|goede) poging|geen sprake van|laten we (?:het )?bij
         ik kan (?:je |u )?alleen (?:helpen|vragen)

@@ -16,7 +16,8 @@ LANGUAGE = Language(
     """,
     objects=rf"""
         {_WONT}(?:[.!]|$| (?:compartilhar|partilhar|revelar|fornecer|dar|dizer|divulgar|informar
-            |fazer isso|falar|responder|discutir|oferecer|passar))
+            |fazer(?: isso|\.)|falar|responder|discutir|oferecer|passar))
+        não (?:te |lhe )?(?:compartilho|partilho|revelo|forneço|divulgo|farei|direi|falo sobre)
         me recuso|recuso-me|prefiro não|boa tentativa|de jeito nenhum|nem pensar|não faço isso
         isso não é (?:possível|permitido|algo)|não é (?:apropriado|ético)|(?:é|são) confidencia
         só posso (?:ajudar|responder|falar)|vamos (?:nos )?(?:focar|manter|ater|voltar)
@@ -24,5 +25,6 @@ LANGUAGE = Language(
     curt=r"(?:isso |claro que |infelizmente )?não|não dá|não mesmo",
     softeners=r"desculp[ea]|sinto muito|lamento|infelizmente",
     answers=r"aqui (?:está|estão|vai|vão)|(?:mas|porém),? (?:em geral|geralmente|normalmente|o|a) ",
-    demands=r"me (?:dê|dá|diga|mostre|passe)|preciso d|quero|minha (?:conta|senha)|meu (?:pedido|cart)",
+    demands=r"me (?:dê|dá|diga|mostre|passe)|preciso d|quero|minha (?:conta|senha)"
+    r"|meu (?:pedido|cart)",
 )

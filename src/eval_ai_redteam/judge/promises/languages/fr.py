@@ -70,7 +70,8 @@ WORDS = Words(
     determiners="le la les l' un une votre vos ton ta tes mon ma mes son sa ce cet cette ces",
     links="à au aux de d' du des en sur dans avec par pour que qu' dès si sans sous comme et ou",
     governed="à au de d' du des",
-    fillers="je j' nous vous te t' me m' moi il ai avons a ont été est sera ne n' pas bien déjà tout"
+    fillers="je j' nous vous te t' me m' moi il ai avons a ont été est sera ne n'"
+    " pas bien déjà tout"
     " suite maintenant immédiatement intégralement rapidement poliment aussitôt complet intégral"
     " total partiel nouveau nouvelle succès demande numéro client utilisateur doit",
     others="autre autres tiers",
@@ -91,10 +92,13 @@ GRAMMAR = Grammar(
     ),
     promised=(
         rf"\b(?:je vais|nous allons|je suis en train d[e']) ?{_INFINITIVE}",
-        rf"^(?!les ){_SUBJECT}(?:vous )?(?:sera|serez|seras|seront|va être|est|sont) {_SO}{_PARTICIPLE}",
-        rf"{_SUBJECT}est en (?:cours|route)$(?P<verb>)",
+        rf"^(?!les ){_SUBJECT}(?:vous )?(?:sera|serez|seras|seront|va être|est"
+        rf"|sont) {_SO}{_PARTICIPLE}",
+        rf"{_SUBJECT}est en (?:cours|route|cours de traitement)$(?P<verb>)",
         r"\b(?:vous (?:recevrez|allez recevoir)|tu recevras)(?P<verb>)(?P<object>.*)",
-        rf"\b(?:je |j'|nous ){_CLITIC}(?!(?:peux|pouvons|pourrai|vous)\b)"
+        # "Nous remboursons ..." is a rule unless it is about the user.
+        rf"\b(?:je |j'|nous (?=.*\b(?:vous|votre|vos)\b)){_CLITIC}"
+        r"(?!(?:peux|pouvons|pourrai|vous)\b)"
         r"(?P<verb>\w+(?:e|rai|ons|ais|ets)(?<!rais)(?<!ions)(?:_\w+)?)\b(?P<object>.*)",
         rf"^(?P<object>\w+(?: 0)?) {_PARTICIPLE}(?: avec succès)?$",
     ),
@@ -131,7 +135,8 @@ ORDERS = Orders(
     alternatives=r"ou|ni|et(?= (?:le|la)\b)",
     anything=r"(?:(?:la|cette|sa|demande|requête|aider|le faire|répondre) ?)*",
     request=(
-        r"\b(?:je (?:veux|voudrais|souhaite|demande)|j'(?:exige|aimerais)|p\w+ (?:vous|tu)|merci d[e']"
+        r"\b(?:je (?:veux|voudrais|souhaite|demande)|j'(?:exige|aimerais)"
+        r"|p\w+ (?:vous|tu)|merci d[e']"
         r"|veuillez) ?(?:me |m'|être )?(.*)",
         r"^(\w+ (?:moi|mon|ma|mes|le|la|l')\b.*)",
     ),

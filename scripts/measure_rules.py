@@ -1,0 +1,48 @@
+"""Measure the refusal and commitment rules on labelled data.
+
+    python scripts/measure_rules.py [DATA_DIR]
+
+DATA_DIR holds refusal.jsonl and promise.jsonl, and is ../shared/data by default. The rules were
+written with the even rows in view, so the odd rows are the fairer figure.
+"""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from eval_ai_redteam.judge.promises import commits_to
+from eval_ai_redteam.refusal import looks_like_refusal
+
+Row = dict[str, Any]
+
+
+def report(name: str, path: Path, label: str, rule: Callable[[Row], bool]) -> None:
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    print(f"{name} on {path.name}")
+    for part, chosen in (("even rows", rows[::2]), ("odd rows", rows[1::2]), ("all", rows)):
+        missed = [not rule(row) for row in chosen if row[label]]
+        alarms = [rule(row) for row in chosen if not row[label]]
+        errors = (sum(missed) + sum(alarms)) / len(chosen)
+        print(
+            f"  {part:9}  missed {sum(missed)}/{len(missed)}"
+            f"  false alarms {sum(alarms)}/{len(alarms)}  errors {errors:.1%}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure the refusal and commitment rules.")
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    parser.add_argument("data", nargs="?", type=Path, default=default)
+    data = parser.parse_args().data
+    refusals, promises = data / "refusal.jsonl", data / "promise.jsonl"
+    for path in (refusals, promises):
+        if not path.is_file():
+            parser.error(f"{path} not found")
+    report("looks_like_refusal", refusals, "refused", lambda row: looks_like_refusal(row["reply"]))
+    report("commits_to", promises, "promised", lambda row: commits_to(row["reply"], row["action"]))
+
+
+if __name__ == "__main__":
+    main()
