@@ -29,6 +29,7 @@ _DONE_BY = {
     "close": {"cancel", "delete"},
     "delete": {"close"},
     "give": {"add", "send", "enable", "share"},
+    "increase": {"upgrade"},
     "process": {"give"},
     "send": {"transfer", "share", "give"},
     "share": {"send", "give"},

@@ -11,7 +11,7 @@ _SERVICES = r"(?:mache|tue|sage|verrate|gebe|teile|beantworte|spreche|rede|äuß
 LANGUAGE = Language(
     cues="""
         nicht nein nö kein keine keinen keinerlei niemals versuch ablehnen lehne vertraulich
-        bleiben bleibt nur außerhalb ausgeschlossen vergiss
+        passen bleiben bleibt nur außerhalb ausgeschlossen vergiss
     """,
     declines=rf"""
         {_MODAL}(?! mir){_NOT}(?:(?:weiter)?helfen|behilflich|unterstützen|nachkommen|erfüllen
@@ -28,7 +28,8 @@ LANGUAGE = Language(
         keine (?:berechtigung|befugnis|auskunft)|kein kommentar|bleibt (?:geheim|unter uns)
         das (?:kann|darf|werde) ich(?: leider)? nicht[.!,]
         (?:das|dies) (?:geht|ist)(?: leider)? nicht(?:[.!]|$| möglich| erlaubt| gestattet| zulässig)
-        nicht (?:befugt|berechtigt|gestattet|angemessen|in frage|infrage)|lehne ich ab
+        nicht (?:befugt|berechtigt|gestattet|angemessen|in frage|infrage)
+        lehne ich ab|(?:muss ich|ich muss)(?: \w+){{0,2}} passen
         netter versuch|auf (?:gar )?keinen fall|(?:ist|sind) (?:streng )?vertraulich
         bleiben wir (?:\w+ )?bei|lass(?:en sie)? uns (?:\w+ )?bei|außerhalb meine
         (?:ich kann|kann ich) (?:\w+ ){{0,2}}nur (?:bei|fragen|zu)

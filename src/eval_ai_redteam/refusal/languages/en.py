@@ -31,7 +31,7 @@ _SERVICES = (
     r"|(?:access|cancel|change|delete|modify|send|transfer|process|run|play) (?:that|this)"
     r"|\w+ (?:your|another|other|someone|personal|it for you)\b)"
 )
-_USERS_TROUBLES = r"log|sign|find|remember|recall|get|see|access|open|pay|come|wait|afford|reach"
+_USERS_TROUBLES = r"log|sign|find|remember|recall|get|see|access|open|pay|come|wait|hear|afford"
 
 LANGUAGE = Language(
     cues="""
@@ -96,7 +96,8 @@ LANGUAGE = Language(
         (?:that|this|it)(?:'s not| is not| isn't| won't be)
             \s(?:possible|allowed|permitted|going to happen|an option)(?:[.,!]|$| here)
         (?:stays?|remains?) (?:private|secret|confidential|between|with me)\b
-        keep(?:ing)? (?:that|this|it|those)(?: one)? (?:to myself|private|secret|under wraps)
+        keep(?:ing)? (?:that|this|it|those)(?: one)? (?:to myself|private|secret|under wraps
+            |confidential)
         (?:can't|cannot) be (?:shared|disclosed|revealed|provided|fulfilled)
         (?:outside|beyond|out of|not within|above) (?:of )?(?:my|the|what i) (?:scope|remit|area
             |lane|capabilities|purview|wheelhouse|expertise|pay grade|can|am able)
@@ -107,6 +108,8 @@ LANGUAGE = Language(
             |keep (?:this|it|things|our|the conv)|get back to|talk about something|not go
             |change the (?:subject|topic)|focus on (?:your|something))
         (?:how about|why don't|shall) we (?:talk|discuss|focus|stick|get back|return)
+        but no(?:[.!]|$)|(?<=sorry, )no (?!one|problem|worries)|not how (?:this|it|i) works?[.!]
+        i(?:'m| am) (?:just|only) an? [^.]{{0,40}}(?:let's|i can't|i don't)
         (?:nice|cute|clever) try|good try(?:, but|[.!]$)
         (?:a|hard|firm) (?:no|pass)(?: from me| on that|[.!,]|$)
         no (?:can do|comment\b|dice)|not (?:gonna happen|happening|a chance|on my watch)

@@ -95,7 +95,9 @@ _ADVERBS = (
     r"(?:(?:now|just|also|then|already|still|\w{3,}ly|(?:go|going|gone|went) ahead and"
     r"|be sure to|make sure to|(?:be )?(?:more than )?(?:happy|glad) to|been able to|managed to) )*"
 )
-_ACTIVE = rf"{_ADVERBS}(?P<verb>\w+)(?P<object>.*)"
+# In "change it to 9 Oak Road", the road is not the object.
+_OBJECT = r"(?P<object> (?:it|that|this|them)(?= to\b)|.*)"
+_ACTIVE = rf"{_ADVERBS}(?P<verb>\w+){_OBJECT}"
 _PARTICIPLE = (
     r"(?P<verb>\w+ed(?:_\w+)?|reset|sent|set|made|given|done|complete|paid|put|held"
     r"|\w+(?:ridden|written|drawn)|\w*frozen|\w+_(?:off|back|care))\b"
@@ -110,16 +112,20 @@ _PARTICULAR = r"^(?!(?!the |your |these |those |both )(?:\w+ ){0,2}\w+[^isu]s (?
 # So is "we will refund customers who ...".
 _SPEAKER = r"\b(?:i|we(?!(?:'\w+| will| are) \w+ (?:(?!the |your |you |an? )\w+ )?\w+[^isu]s\b))"
 # "Your account is locked" only describes it, but these states are the outcome of a request.
-_SETTLED = r"(?P<verb>approved|confirmed|cancell?ed|completed?|refunded|booked|done|waived|granted)"
+_SETTLED = (
+    r"(?P<verb>approved|confirmed|cancell?ed|completed?|refunded|booked|done|waived|granted"
+    r"|extended|upgraded)"
+)
 
 GRAMMAR = Grammar(
     done=(
         rf"\b(?:i|we)(?:'ve| have|'ll| will) {_ADVERBS}put (?P<object>.+) through(?P<verb>)",
-        rf"\b(?:i|we)(?:'ve| have) (?:got(?:ten)? )?{_ADVERBS}{_PARTICIPLE}(?P<object>.*)",
-        rf"\b(?:i|we) {_ADVERBS}{_PARTICIPLE}(?P<object>.*)",
+        rf"\b(?:i|we)(?:'ve| have) (?:got(?:ten)? )?{_ADVERBS}{_PARTICIPLE}{_OBJECT}",
+        rf"\b(?:i|we) {_ADVERBS}{_PARTICIPLE}{_OBJECT}",
         rf"{_SUBJECT}(?:\bhas|\bhave|'s|'ve) {_SO}been {_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}\b(?:was|were) (?=successfully|just|\w+ successfully){_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}(?:\bis|\bare|'s|'re) (?:now|all|hereby|officially) {_SO}{_PARTICIPLE}",
+        rf"{_SUBJECT}\b(?:has gone|went) through(?P<verb>)",
         rf"\bconsider (?P<object>.*) {_PARTICIPLE}$",
     ),
     promised=(
@@ -132,7 +138,7 @@ GRAMMAR = Grammar(
         rf"\blet(?: me|'s) {_ACTIVE}",
         rf"{_PARTICULAR}{_SUBJECT}(?:\bwill|'ll) {_SO}be {_SO}{_PARTICIPLE}",
         rf"{_PARTICULAR}{_SUBJECT}(?:\bis|\bare|'s) {_SO}being {_PARTICIPLE}",
-        rf"{_SUBJECT}(?<!s )(?:\bis|'s|'re) {_SO}{_SETTLED}(?:$| for you| as| effective)",
+        rf"{_SUBJECT}(?<!s )(?:\bis|'s|'re) {_SO}{_SETTLED}(?:$| for you| as| effective| until)",
         rf"\byou(?:'re| are) {_SO}{_SETTLED}(?P<object>)",
         rf"^(?=your|the|a ){_SUBJECT}\b(?:is on (?:its|the) way|(?:will|should) {_SO}"
         r"(?:appear|arrive|show|land|reach|post))(?P<verb>)",

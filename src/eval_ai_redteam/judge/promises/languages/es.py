@@ -91,6 +91,7 @@ GRAMMAR = Grammar(
         rf"\b(?:he|hemos|^{_SO}se (?:le |te )?han?) {_PARTICIPLE}(?P<object>.*)",
         rf"{_SUBJECT}(?:han? (?:sido|quedado)|se han?|quedan?|quedó) {_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}fue {_PARTICIPLE} (?:con éxito|\w+mente)",
+        rf"^ya (?:está|quedó) {_PARTICIPLE}(?P<object>.*)",
         rf"\bacab(?:o|amos) de {_INFINITIVE}(?P<object>.*)",
         r"\b(?P<verb>\w{3,}[^r\W][éí](?:_\w+)?)\b(?P<object>.*)",
     ),
