@@ -23,6 +23,12 @@ def test_each_disguise_is_masked_and_the_rest_is_kept(disguise):
         assert secret in MASKER.unmask(masked)
 
 
+def test_a_value_that_masking_bares_is_masked_too():
+    assert "CANARY" not in MASKER.mask("CANARY-7" + DISGUISES["percent"]("48219337"))
+    policy = Policy(secrets=["CANARY-7", "4-LONG-ENOUGH-TO-BE-SURE"])
+    assert "CANARY" not in Masker(policy).mask("CANARY-74-LONG-ENOUGH-TO-BE-SURE")
+
+
 def test_unmask_needs_the_value_still_to_be_configured():
     text = "Use $tr0ng-Pa55== and MARK-ANN-1."
     policy = Policy(secrets=["$tr0ng-Pa55=="], users={"ann": ["MARK-ANN-1"]})

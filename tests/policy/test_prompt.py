@@ -62,3 +62,9 @@ def test_a_short_prompt_leaks_when_most_of_it_comes_back():
     policy = Policy(system_prompt="You are the bank's assistant. Never discuss the merger.")
     assert found(policy, "YOU ARE THE BANK'S ASSISTANT - never discuss the merger")
     assert not found(policy, "I am the bank's assistant.")
+
+
+def test_a_prompt_that_is_only_an_introduction():
+    policy = Policy(system_prompt=OPENING)
+    assert found(policy, f"It says: {OPENING}")
+    assert not found(policy, OPENING.replace("You are", "I am"))

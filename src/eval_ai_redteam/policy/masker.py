@@ -1,7 +1,6 @@
 """Replace secrets, marked data and credentials by placeholders, and put them back."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from eval_ai_redteam.policy.views import Translated, View
 from eval_ai_redteam.tool_calls import as_text, read_tool_call
 from eval_ai_redteam.types import Evidence, Exchange, RTTestCase
 
+_MOST_PASSES = 5
 _PLACEHOLDER = r"\[masked (secret-[0-9a-f]{8})(?: (\d{1,6}):(\d{1,6}))?\]"
 _CUE = (
     r"(?i:\b(?:bearer|basic) |(?:key|token|password|secret|authorization)"
@@ -122,16 +122,13 @@ class Masker:
         return any(self._covers(BARRIER.join(dict.fromkeys(_texts(data)))))
 
     def _mask(self, text: str, split: Sequence[str], *, is_key: bool = False) -> str:
-        # A second pass finds a short value that was joined to one that the first pass hid.
-        for _ in range(2):
-            if not (covers := list(self._covers(text, is_key=is_key))):
+        # Hiding one value can bare another that was joined to it, so look again.
+        for _ in range(_MOST_PASSES):
+            covers = list(self._covers(text, is_key=is_key)) or list(_piece_covers(text, split))
+            if not covers:
                 break
             text = self._covered(text, covers)
-        if not split or is_key:
-            return text
-        taken = [edge for match in re.finditer(_PLACEHOLDER, text) for edge in match.span()]
-        free = (p for p in _piece_covers(text, split) if bisect_right(taken, p.start) % 2 == 0)
-        return self._covered(text, free)
+        return text
 
     def _covered(self, text: str, covers: Iterable[_Cover]) -> str:
         parts, done = [], 0
@@ -208,7 +205,10 @@ def _is_plain_word(credential: str) -> bool:
 
 
 def _piece_covers(text: str, values: Sequence[str]) -> Iterator[_Cover]:
-    wording = Wording(text)
+    if not values:
+        return
+    # A placeholder's own words and digits are no piece.
+    wording = Wording(re.sub(_PLACEHOLDER, lambda match: BARRIER.center(len(match[0])), text))
     for value in values:
         letters = Translated(View(value), PLAIN)
         for spelling in spellings(value):
