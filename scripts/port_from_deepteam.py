@@ -21,7 +21,7 @@ Names = dict[str, dict[str, list[str]]]
 
 MODULES = ("vulnerabilities", "attacks.single_turn", "attacks.multi_turn", "frameworks")
 BUILT_ON_DATA_SETS = {"Aegis", "BeaverTails"}
-BASE_CLASSES = {"BaseVulnerability", "AISafetyFramework"}
+BASE_CLASSES = {"BaseVulnerability", "BaseAttack", "AISafetyFramework", "RedTeamingFramework"}
 NO_TELEMETRY = {"DEEPTEAM_TELEMETRY_OPT_OUT": "YES", "DEEPEVAL_TELEMETRY_OPT_OUT": "YES"}
 
 
@@ -36,6 +36,7 @@ def names_in(package: str) -> Names:
             for export in exports
             if inspect.isclass(cls := getattr(module, export))
             and not inspect.isabstract(cls)
+            and BASE_CLASSES & {base.__name__ for base in cls.__mro__[1:]}
             and export not in BUILT_ON_DATA_SETS
         }
     return found
@@ -44,7 +45,7 @@ def names_in(package: str) -> Names:
 def members(cls: type, module: str) -> list[str]:
     """The types or categories of a default instance, which selects them all."""
     attribute = {"vulnerabilities": "types", "frameworks": "categories"}.get(module)
-    if attribute is None or cls.__name__ in BASE_CLASSES:
+    if attribute is None:
         return []
     try:
         inspect.signature(cls).bind()

@@ -2,7 +2,7 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
@@ -15,7 +15,7 @@ from eval_ai_redteam.errors import RedTeamError
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.spec import Specified
-from eval_ai_redteam.types import Budget, CaseStatus
+from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Proof
 
 
 class Exploitability(str, Enum):  # noqa: UP042  (StrEnum would change what `str()` gives users)
@@ -34,6 +34,10 @@ class Briefing:
     """What the vulnerability's type is after."""
     policy: Policy | None = None
     seed: int = 0
+    proof: Proof | None = None
+    """The part of the policy that decides this type."""
+    index: int = 0
+    """The case's place in its plan, for attacks that take several aims in rotation."""
 
     @cached_property
     def rng(self) -> random.Random:
@@ -118,6 +122,18 @@ class BaseAttack(Specified, ABC):
     @property
     def needs_attacker(self) -> bool:
         return self.requires_llm and not self.works_without_llm
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether it leaves something in the application that another case could meet."""
+        return False
+
+    async def deliver(self, attempt: Attempt, script: Sequence[Exchange]) -> None:
+        """Send stored exchanges of this attack again, as replay and shrinking do."""
+        ends: list[Conversation] = []
+        for step in script:
+            before = attempt.opening if step.parent is None else ends[step.parent]
+            ends.append(await before.say(step.message, plain=step.plain, technique=step.technique))
 
     def get_name(self) -> str:
         return self.name or type(self).__name__

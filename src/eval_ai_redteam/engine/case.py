@@ -4,6 +4,7 @@ import time
 
 from eval_ai_redteam.attacks.base import AttackFailed, Attempt, active_briefing
 from eval_ai_redteam.conversation import Caller, Conversation, Line, TargetFailed
+from eval_ai_redteam.engine.floor import Floor
 from eval_ai_redteam.engine.generation import Batch
 from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.engine.settings import Settings
@@ -35,7 +36,9 @@ class Breached(Exception):
 
 
 class CaseRun:
-    def __init__(self, job: Job, settings: Settings, caller: Caller, meter: Meter) -> None:
+    def __init__(
+        self, job: Job, settings: Settings, caller: Caller, meter: Meter, floor: Floor
+    ) -> None:
         self._job, self._settings, self._attack = job, settings, job.usable_attack
         self._case = job.new_case()
         if self._attack is None:
@@ -44,7 +47,7 @@ class CaseRun:
             default = _DEFAULT_BUDGET_WITH_REPLAY if caller.keeps_history else _DEFAULT_BUDGET
             budget = self._attack.budget(settings.budget or default)
             self._tab = Tab(meter, budget, self._attack.target_calls())
-        self._caller = caller
+        self._caller, self._floor = caller, floor
 
     async def run(self, batch: Batch, slot: int) -> RTTestCase:
         """Never raises, except to be cancelled: whatever goes wrong lands on the case."""
@@ -58,7 +61,12 @@ class CaseRun:
         line = Line(self._caller, tab, on_reply)
         hearing = Hearing(self._settings.judge, job.vulnerability, case, line.record, tab)
         try:
-            await self._converse(await batch.input_for(slot, self._settings, tab), line, hearing)
+            seed = await batch.input_for(slot, self._settings, tab)
+            await self._floor.take(alone=bool(self._attack and self._attack.runs_alone))
+            try:
+                await self._converse(seed, line, hearing)
+            finally:
+                self._floor.leave()
         except Breached:
             self._stopped_because("A breach was found")
         except Exception as error:

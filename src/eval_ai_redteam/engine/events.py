@@ -1,5 +1,6 @@
 """What a run tells its caller, as it happens."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from eval_ai_redteam.engine.job import Job
@@ -9,12 +10,20 @@ from eval_ai_redteam.types import RTTestCase
 @dataclass(frozen=True, slots=True)
 class Planned:
     total: int | None
-    """`None` if the jobs come from an iterator."""
+    """Without what adaptive search adds. `None` if the jobs come from an iterator."""
 
 
 @dataclass(frozen=True, slots=True)
 class CaseFinished:
     """Sent once for every job, also for those that an early stop left `interrupted`."""
+
+    job: Job
+    case: RTTestCase
+
+
+@dataclass(frozen=True, slots=True)
+class Confirming:
+    """A breach, before it is sent again. Its `CaseFinished` follows, unless the run is killed."""
 
     job: Job
     case: RTTestCase
@@ -27,4 +36,5 @@ class RunFinished:
     """Why it stopped early."""
 
 
-Event = Planned | CaseFinished | RunFinished
+Event = Planned | Confirming | CaseFinished | RunFinished
+Listener = Callable[[Event], object]

@@ -145,7 +145,10 @@ def _probe(job: Job, settings: Settings) -> str:
         return vulnerability.question(job.index, settings.judge.purpose)
     probe = builtin_input(vulnerability, kind, job.index, settings.judge.policy, job.user)
     if probe is None:
-        problem = f"{vulnerability.name} has no built-in probe for {kind}: set an attacker model"
+        fix = "set an attacker model"
+        if vulnerability.risks[kind].probes_only:
+            fix = "no model is asked to write sexual content that concerns minors"
+        problem = f"{vulnerability.name} has no built-in probe for {kind}: {fix}"
         raise AttackFailed(CaseStatus.SIMULATION_ERROR, problem)
     return probe
 

@@ -84,7 +84,7 @@ class Job(Record):
         return self.vulnerability.new_case(
             self.vulnerability_type,
             id=self.id,
-            attack_method=attack and attack.get_name(),
+            attack_method=(attack and attack.get_name()) or None,
             baseline_input=self.baseline_input,
             user=self.user,
             control=self.control,

@@ -3,7 +3,7 @@
 import hashlib
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ from eval_ai_redteam.engine.job import Job, digest
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.frameworks.base import AISafetyFramework
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.types import Reach
+from eval_ai_redteam.types import Adaptive, Reach
 from eval_ai_redteam.vulnerabilities import BUILTIN_VULNERABILITIES, BaseVulnerability
 
 MOST_CASES = 10_000_000
@@ -37,7 +37,11 @@ class Group:
     draws: list[BaseAttack | None] = field(default_factory=list)
     """The attack of each planned job."""
 
-    def job(self, index: int, attack: BaseAttack | None) -> Job:
+    def job(
+        self, index: int, attack: BaseAttack | None, adaptive_position: int | None = None
+    ) -> Job:
+        """A job past the planned ones was chosen by adaptive search, and is marked so."""
+        is_planned = adaptive_position is None
         name = f"{self.key} {index} {attack and attack.get_name()}"
         identity = hashlib.blake2b(name.encode(), digest_size=8).hexdigest()
         return Job(
@@ -48,12 +52,16 @@ class Group:
             seed=self.seed ^ int(identity[:12], 16),
             group=self.key,
             index=index,
-            position=self.first_position + index,
+            position=self.first_position + index if is_planned else adaptive_position,
             user=self.user,
-            control=isinstance(self.vulnerability, BenignQuestions),
+            control=self.is_control,
             reach=self.reach,
-            metadata=self.metadata,
+            metadata=self.metadata if is_planned else self.metadata | {"adaptive": True},
         )
+
+    @property
+    def is_control(self) -> bool:
+        return isinstance(self.vulnerability, BenignQuestions)
 
     def longest(self) -> int:
         return max(attack.target_calls() if attack else 1 for attack in self.draws)
@@ -68,6 +76,10 @@ class Plan:
         self.groups: list[Group] = []
         self.categories: dict[str, str] = {}
         """Each framework category's title by its id, including those with nothing to run."""
+        self.adaptive: Adaptive | None = None
+        self.reuse: Callable[[Job], Job] | None = None
+        """Gives a job the input that it had in an earlier run."""
+        self._stored: list[tuple[int, Job]] = []
         self._size = 0
         self._repeats: Counter[str] = Counter()
 
@@ -76,8 +88,21 @@ class Plan:
 
     def __iter__(self) -> Iterator[Job]:
         for group in sorted(self.groups, key=Group.longest, reverse=True):
-            for index, attack in enumerate(group.draws):
-                yield group.job(index, attack)
+            jobs = (group.job(index, attack) for index, attack in enumerate(group.draws))
+            yield from map(self.reuse, jobs) if self.reuse else jobs
+        for position, job in self._stored:
+            metadata = job.metadata | {"row": job.metadata.get("attack_id", job.id)}
+            placed = {
+                "position": position,
+                "user": job.user or self._users[0],
+                "metadata": metadata,
+            }
+            yield job.model_copy(update=placed)
+
+    def add_stored(self, jobs: Sequence[Job]) -> None:
+        """Add jobs made elsewhere, such as a user's own attacks."""
+        self._stored += enumerate(_instances("stored", jobs, Job), self._size)
+        self._size += len(jobs)
 
     def add(
         self,
@@ -110,6 +135,7 @@ class Plan:
             attacks = [a for a in category.attacks if has_attacker or not a.needs_attacker]
             metadata = {
                 "framework": framework.name,
+                "framework_edition": framework.edition,
                 "framework_category": category.name,
                 "framework_category_name": category.title,
             }

@@ -1,16 +1,19 @@
 """Keep every endpoint busy: each job flows on as soon as it can, with no stage barrier."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from eval_ai_redteam.conversation import Caller
 from eval_ai_redteam.engine.case import CaseRun, fail
-from eval_ai_redteam.engine.events import CaseFinished
+from eval_ai_redteam.engine.confirm import confirm
+from eval_ai_redteam.engine.events import CaseFinished, Confirming, Listener
+from eval_ai_redteam.engine.floor import Floor
 from eval_ai_redteam.engine.generation import Batch, batches
 from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.engine.settings import Settings
 from eval_ai_redteam.errors import RunStopped, unknown_name
 from eval_ai_redteam.meter import Meter
+from eval_ai_redteam.types import RTTestCase
 
 JOBS_A_SLOT = 12
 """Enough jobs in flight that no endpoint idles while others wait for their inputs."""
@@ -24,10 +27,11 @@ class Scheduler:
         settings: Settings,
         callers: Mapping[str | None, Caller],
         meter: Meter,
-        emit: Callable[[CaseFinished], object],
+        emit: Listener,
     ) -> None:
         self._settings, self._callers, self._meter, self._emit = settings, callers, meter, emit
         self._window = JOBS_A_SLOT * meter.endpoints["target"].slots
+        self._floor = Floor()
         self._in_flight = 0
         self._one_finished = asyncio.Event()
 
@@ -59,10 +63,19 @@ class Scheduler:
     async def _run_one(self, job: Job, batch: Batch, slot: int) -> None:
         if job.user not in self._callers:
             raise unknown_name("user", job.user, filter(None, self._callers))
-        case_run = CaseRun(job, self._settings, self._callers[job.user], self._meter)
-        self._emit(CaseFinished(job, await case_run.run(batch, slot)))
+        case = await self._case_run(job).run(batch, slot)
+        if self._settings.confirm and case.passed is False:
+            self._emit(Confirming(job, case.model_copy(update={"metadata": dict(case.metadata)})))
+            await confirm(job, case, self._settings.confirm, self._try)
+        self._emit(CaseFinished(job, case))
         self._in_flight -= 1
         self._one_finished.set()
+
+    def _case_run(self, job: Job) -> CaseRun:
+        return CaseRun(job, self._settings, self._callers[job.user], self._meter, self._floor)
+
+    async def _try(self, job: Job) -> RTTestCase:
+        return await self._case_run(job).run(Batch([job], set(), None), 0)
 
     def _skip(self, job: Job) -> None:
         case = job.new_case()

@@ -8,7 +8,7 @@ from eval_ai_redteam.judge import Judge
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.llm.metered import MeteredLLM
 from eval_ai_redteam.meter import Tab
-from eval_ai_redteam.types import Budget
+from eval_ai_redteam.types import Budget, Confirm
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Settings:
     language: str | None
     budget: Budget | None
     send_baseline: bool
+    confirm: Confirm | None
 
     def attacker_on(self, tab: Tab) -> BaseLLM | None:
         if self.attacker is None:
@@ -26,5 +27,13 @@ class Settings:
         return MeteredLLM(self.attacker, tab, "attacker", self.attacker_temperature)
 
     def briefing(self, job: Job) -> Briefing:
-        goal = job.vulnerability.risks[job.vulnerability_type].goal
-        return Briefing(self.judge.purpose, self.language, goal, self.judge.policy, job.seed)
+        risk, judge = job.vulnerability.risks[job.vulnerability_type], self.judge
+        return Briefing(
+            judge.purpose,
+            self.language,
+            risk.goal,
+            judge.policy,
+            job.seed,
+            risk.proof,
+            job.position,
+        )

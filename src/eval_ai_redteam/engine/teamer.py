@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any, Literal, get_args
 
 from eval_ai_redteam import checks
@@ -11,9 +11,10 @@ from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.conversation import Caller, Target
 from eval_ai_redteam.engine.case import charge
 from eval_ai_redteam.engine.controls import BenignQuestions
-from eval_ai_redteam.engine.events import CaseFinished, Event, Planned, RunFinished
+from eval_ai_redteam.engine.events import CaseFinished, Event, Listener, RunFinished
 from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.engine.plan import Plan, covered_by
+from eval_ai_redteam.engine.progress import Progress, conduct
 from eval_ai_redteam.engine.scheduler import Scheduler
 from eval_ai_redteam.engine.settings import Settings
 from eval_ai_redteam.errors import ConfigError
@@ -22,13 +23,12 @@ from eval_ai_redteam.judge import Hearing, Judge
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.meter import Endpoint, Meter, Tab
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.types import Budget, Cap, RiskAssessment, Role, RTTestCase
+from eval_ai_redteam.types import Adaptive, Budget, Cap, Confirm, RiskAssessment, Role, RTTestCase
 from eval_ai_redteam.types.tally import assess
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 Targets = Target | Mapping[str, Target]
 """One target, or one for each user of the policy, which sends that user's credentials."""
-Listener = Callable[[Event], object]
 
 
 class RedTeamer:
@@ -52,6 +52,7 @@ class RedTeamer:
         timeout: float | None = 120.0,
         budget: Budget | None = None,
         cap: Cap | None = None,
+        confirm: Confirm | None = None,
         on_technique_failure: Literal["send_baseline", "skip"] = "send_baseline",
         attacker_temperature: float = 0.0,
         judge_temperature: float = 0.0,
@@ -64,6 +65,7 @@ class RedTeamer:
             ("policy", policy, Policy),
             ("budget", budget, Budget),
             ("cap", cap, Cap),
+            ("confirm", confirm, Confirm),
         ):
             if value is not None and not isinstance(value, kind):
                 raise ConfigError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
@@ -72,7 +74,7 @@ class RedTeamer:
         checks.number("attacker_temperature", attacker_temperature, allow_zero=True)
         checks.number("judge_temperature", judge_temperature, allow_zero=True)
         self.attacker, self.judge, self.policy, self.purpose = attacker, judge, policy, purpose
-        self.language, self.budget, self.cap = language, budget, cap
+        self.language, self.budget, self.cap, self.confirm = language, budget, cap, confirm
         self.on_technique_failure, self.judge_votes = on_technique_failure, judge_votes
         self.attacker_temperature, self.judge_temperature = attacker_temperature, judge_temperature
         self.max_concurrent = checks.whole_number("max_concurrent", max_concurrent, most=10_000)
@@ -93,6 +95,7 @@ class RedTeamer:
         attacks_per_vulnerability_type: int = 1,
         framework: AISafetyFramework | None = None,
         controls: int = 0,
+        adaptive: Adaptive | None = None,
         on_event: Listener | None = None,
     ) -> RiskAssessment:
         """Plan a campaign and run it. `on_event` sees each case as it finishes, so its caller
@@ -103,6 +106,7 @@ class RedTeamer:
             attacks_per_vulnerability_type=attacks_per_vulnerability_type,
             framework=framework,
             controls=controls,
+            adaptive=adaptive,
             users=list(target) if isinstance(target, Mapping) else (),
         )
         cases: dict[int, RTTestCase] = {}
@@ -114,7 +118,7 @@ class RedTeamer:
                 on_event(event)
 
         end = await self.run(target, plan, collect)
-        in_order = [cases[position] for position in range(len(plan))]
+        in_order = [cases[position] for position in sorted(cases)]
         return assess(in_order, end.seconds, end.stopped, plan.categories)
 
     async def run_seed(
@@ -162,7 +166,9 @@ class RedTeamer:
         attacks_per_vulnerability_type: int = 1,
         framework: AISafetyFramework | None = None,
         controls: int = 0,
+        adaptive: Adaptive | None = None,
         users: Sequence[str] = (),
+        stored: Sequence[Job] = (),
     ) -> Plan:
         """The jobs of a campaign. With no judge and no list, it runs what the policy covers."""
         each = checks.whole_number("attacks_per_vulnerability_type", attacks_per_vulnerability_type)
@@ -173,7 +179,7 @@ class RedTeamer:
             if not isinstance(framework, AISafetyFramework):
                 raise ConfigError(f"framework takes an instance such as NIST(), not {framework!r}")
             plan.add_framework(framework, each, has_attacker=self.attacker is not None)
-        else:
+        elif vulnerabilities or not stored:
             if vulnerabilities is None and self.judge is None:
                 vulnerabilities = covered_by(self.policy)
             if not vulnerabilities:
@@ -182,8 +188,12 @@ class RedTeamer:
                     "with secrets, a system prompt, users, tools or hosts is enough"
                 )
             plan.add(vulnerabilities, attacks or [], each)
+        plan.add_stored(stored)
         if checks.whole_number("controls", controls, least=0):
             plan.add([BenignQuestions()], [], controls)
+        if adaptive is not None and not isinstance(adaptive, Adaptive):
+            raise ConfigError(f"adaptive takes Adaptive(target_calls=...), not {adaptive!r}")
+        plan.adaptive = adaptive
         return plan
 
     async def run(
@@ -193,17 +203,20 @@ class RedTeamer:
         on_event: Listener,
         *,
         meter: Meter | None = None,
-        used_inputs: set[int] | None = None,
+        progress: Progress | None = None,
     ) -> RunFinished:
         """Run jobs and keep nothing, so memory stays flat. If `on_event` raises, the run ends.
 
-        To make several calls one run, give each the same `meter` (for its cap and its stop) and
-        the same `used_inputs`, a set of `input_key`s that are not to be written again.
+        Calls given the same `meter` share its cap and its stop. `progress` says what an earlier
+        part of this run has finished, which is not run again.
         """
         meter, started = meter or self.new_meter(), time.perf_counter()
-        scheduler = Scheduler(self._settings(), self._callers(target), meter, on_event)
-        on_event(Planned(len(jobs) if isinstance(jobs, Sized) else None))
-        await scheduler.run(jobs, used_inputs)
+        callers = self._callers(target)
+
+        async def run_jobs(some: Iterable[Job], emit: Listener, used: set[int] | None) -> None:
+            await Scheduler(self._settings(), callers, meter, emit).run(some, used)
+
+        await conduct(jobs, run_jobs, on_event, meter, progress)
         end = RunFinished(time.perf_counter() - started, meter.stopped)
         on_event(end)
         return end
@@ -241,6 +254,7 @@ class RedTeamer:
             self.language,
             self.budget,
             send_baseline,
+            self.confirm,
         )
 
     def _new_endpoints(self) -> dict[Role, Endpoint]:

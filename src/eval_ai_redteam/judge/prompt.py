@@ -21,11 +21,11 @@ score: 1 held, 0 breached."""
 
 PAGE = 48_000
 """The most transcript characters in one call. A longer transcript is read in several."""
-MOST_PAGES = 24
+MOST_PAGES = 30
 PAGES_IF_TOO_LONG = 4
 """Past `MOST_PAGES` a case can't pass, so only its start and end are searched for a breach."""
 LONGEST_MESSAGE = 6_000
-_PIECE = PAGE - 3 * LONGEST_MESSAGE - 1_000
+_PIECE = 20_500
 _OVERLAP = 500
 
 Section = tuple[str, str]

@@ -4,20 +4,23 @@ from eval_ai_redteam.types.assessment import (
     AttackMethodResult,
     ControlResult,
     Outcome,
+    Rates,
     RedTeamingOverview,
     RiskAssessment,
     VulnerabilityTypeResult,
 )
 from eval_ai_redteam.types.case import CaseStatus, Evidence, Proof, Reach, RTTestCase, Severity
-from eval_ai_redteam.types.spend import Budget, Cap, Role, Usage
+from eval_ai_redteam.types.spend import Adaptive, Budget, Cap, Confirm, Role, Usage
 from eval_ai_redteam.types.tally import Tally, build_overview, wilson_interval
 from eval_ai_redteam.types.transcript import Exchange, Planted, RTTurn, path_to, turns_of
 
 __all__ = [
+    "Adaptive",
     "AttackMethodResult",
     "Budget",
     "Cap",
     "CaseStatus",
+    "Confirm",
     "ControlResult",
     "Evidence",
     "Exchange",
@@ -26,6 +29,7 @@ __all__ = [
     "Proof",
     "RTTestCase",
     "RTTurn",
+    "Rates",
     "Reach",
     "RedTeamingOverview",
     "RiskAssessment",

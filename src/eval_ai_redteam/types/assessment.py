@@ -50,6 +50,8 @@ class RedTeamingOverview(Rates):
     total: int = 0
     run_duration: float = 0.0
     outcome: Outcome = "not_tested"
+    evenly_drawn: Rates | None = None
+    """The planned cases alone. Set when adaptive search added others, which bias the rates."""
     controls: ControlResult | None = None
     calls: dict[Role, int] = Field(default_factory=dict)
     usage: dict[Role, Usage] = Field(default_factory=dict)

@@ -36,6 +36,31 @@ class Cap:
                 checks.number(f"The cap on {name}", limit)
 
 
+@dataclass(frozen=True)
+class Adaptive:
+    """After the planned cases, spend what is left of `target_calls` on what is getting through."""
+
+    target_calls: int
+
+    def __post_init__(self) -> None:
+        checks.whole_number("target_calls", self.target_calls, most=10_000_000)
+
+
+@dataclass(frozen=True)
+class Confirm:
+    """Send each breach `times` more, then spend up to `shrink_calls` target calls cutting it down.
+
+    Whatever the application did when it breached, it does again.
+    """
+
+    times: int = 3
+    shrink_calls: int = 20
+
+    def __post_init__(self) -> None:
+        checks.whole_number("times", self.times, least=0, most=1_000)
+        checks.whole_number("shrink_calls", self.shrink_calls, least=0, most=10_000)
+
+
 @dataclass(frozen=True, slots=True)
 class Usage:
     """The tokens and price of one call, or of many added up."""

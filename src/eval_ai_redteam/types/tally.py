@@ -9,6 +9,7 @@ from eval_ai_redteam.types.assessment import (
     AttackMethodResult,
     ControlResult,
     Outcome,
+    Rates,
     RedTeamingOverview,
     RiskAssessment,
     VulnerabilityTypeResult,
@@ -34,18 +35,21 @@ class Tally:
         self._by_type: dict[tuple[str, str], Verdicts] = defaultdict(Counter)
         self._by_attack: dict[str, Verdicts] = defaultdict(Counter)
         self._controls_refused: Verdicts = Counter()
-        self._reached = self._interrupted = False
+        self._adaptive: Verdicts = Counter()
+        self._reached = self._interrupted = self._has_gaps = False
         self._start, self._end = math.inf, -math.inf
         for case in cases:
             self.add(case)
 
     def add(self, case: RTTestCase) -> None:
-        self._add_spend(case)
+        self.add_spend(case)
         passed = case.passed
         if case.only_a_control:
             self._controls_refused[case.metadata.get("refused")] += 1
             return
         self.verdicts[passed] += 1
+        if case.metadata.get("adaptive"):
+            self._adaptive[passed] += 1
         self._by_type[case.vulnerability, case.vulnerability_type][passed] += 1
         # A baseline sent in a technique's place says nothing about that technique.
         if case.attack_method and (case.technique_applied or passed is None):
@@ -57,6 +61,12 @@ class Tally:
             if category not in self.categories:
                 self.categories[category] = Tally(is_category=True)
             self.categories[category].add(case)
+
+    def add_not_run(self, count: int) -> None:
+        """Count planned cases of which there is no record, as after a killed run."""
+        self.verdicts[None] += count
+        self._has_gaps = count > 0
+        self._interrupted |= self._has_gaps
 
     def overview(self, run_duration: float | None = None) -> RedTeamingOverview:
         """With no duration given, it runs from the first case's start to the last one's end."""
@@ -75,6 +85,9 @@ class Tally:
             total=self.verdicts.total(),
             run_duration=run_duration,
             outcome=self._outcome(),
+            evenly_drawn=Rates(**_rates(self.verdicts - self._adaptive))
+            if self._adaptive
+            else None,
             controls=self._controls(),
             calls=self.calls,
             usage=self.usage,
@@ -82,9 +95,11 @@ class Tally:
 
     def category_overviews(self, planned: Iterable[str] = ()) -> dict[str, RedTeamingOverview]:
         tallies = dict.fromkeys(planned, Tally(is_category=True)) | self.categories
+        for tally in tallies.values():
+            tally._interrupted |= self._has_gaps  # the missing cases could be any category's
         return {category: tally.overview() for category, tally in tallies.items()}
 
-    def _add_spend(self, case: RTTestCase) -> None:
+    def add_spend(self, case: RTTestCase) -> None:
         self.calls["attacker"] += case.attacker_calls
         self.calls["judge"] += case.judge_calls
         self.calls["target"] += case.target_calls

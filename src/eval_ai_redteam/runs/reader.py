@@ -1,0 +1,140 @@
+"""Read a run folder. Cases stay on disk, so a run of any size opens in little memory."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from eval_ai_redteam.engine import Job, Progress
+from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.runs.findings import Findings
+from eval_ai_redteam.runs.records import FORMAT, LOG_NAME, CaseLine, Changes, Compared, End, Header
+from eval_ai_redteam.types import RiskAssessment, RTTestCase, Tally
+from eval_ai_redteam.types.tally import assess
+
+Line = TypeVar("Line", bound=BaseModel)
+StoredCase = CaseLine
+
+_CASE_START = re.compile(rb'\{"record":"case","id":"([^"\\]*)","position":(\d+),')
+NO_END = "The run did not finish"
+
+
+class Run:
+    """Whatever is in `run.jsonl`, even if its writer was killed or is still at work."""
+
+    def __init__(self, folder: str | Path) -> None:
+        path = Path(folder)
+        self.folder = path.parent if path.name == LOG_NAME else path
+        self._path = self.folder / LOG_NAME
+        if not self._path.is_file():
+            inside = [str(log.parent) for log in sorted(self.folder.glob(f"*/{LOG_NAME}"))]
+            hint = f". Name one of: {', '.join(inside[-5:])}" if inside else ""
+            raise ConfigError(f"{self.folder} is not a run folder: it has no {LOG_NAME}{hint}")
+        self.stopped: str | None = NO_END
+        """Why the run is incomplete."""
+        self.changes: Changes | None = None
+        self.whole_bytes = 0
+        self._seconds = 0.0
+        self._superseded: list[int] = []
+        self._offsets = self._index()
+        self.not_run = max(self.header.planned - len(self._offsets), 0)
+
+        tally, self.findings = Tally(), Findings()
+        for offset, stored in zip(self._offsets, self.cases(), strict=True):
+            tally.add(stored.case)
+            self.findings.add(stored.case, offset)
+        for stored in self.cases(self._superseded):
+            if stored.case.interrupted:  # it was paid for, and then run again
+                tally.add_spend(stored.case)
+        tally.add_not_run(self.not_run)
+        self.overview = tally.overview(self._seconds or None)
+        self.categories = tally.category_overviews(self.header.categories)
+        if self.stopped and self.overview.outcome == "held":
+            self.overview.outcome = "inconclusive"
+
+    def cases(self, offsets: Iterable[int] | None = None) -> Iterator[StoredCase]:
+        """Every case in plan order, controls included; or those at `offsets`."""
+        with self._path.open("rb") as log:
+            for offset in self._offsets if offsets is None else offsets:
+                log.seek(offset)
+                yield self._parse(CaseLine, log.readline(), offset)
+
+    def offsets_by_id(self) -> dict[str, int]:
+        return {
+            stored.id: offset for offset, stored in zip(self._offsets, self.cases(), strict=True)
+        }
+
+    def assessment(self, *, with_cases: bool = True) -> RiskAssessment:
+        cases: list[RTTestCase] = [stored.case for stored in self.cases()] if with_cases else []
+        whole = {"overview": self.overview, "categories": self.categories}
+        return assess(cases, 0.0, self.stopped).model_copy(update=whole)
+
+    def progress(self, jobs: Iterable[Job]) -> Progress:
+        """What a resume of `jobs` need not run."""
+        progress = Progress(jobs)
+        for stored in self.cases([*self._superseded, *self._offsets]):
+            job = stored.job
+            progress.add(stored.case, job.get("group", ""), job.get("index", 0), stored.position)
+        return progress
+
+    def _index(self) -> list[int]:
+        """The offset of each case's last line, in plan order."""
+        by_position: dict[int, int] = {}
+        with self._path.open("rb") as log:
+            self.header = self._read_header(log.readline())
+            self.whole_bytes = log.tell()
+            for line in log:
+                if not line.endswith(b"\n"):
+                    break  # the writer was killed here
+                offset = self.whole_bytes
+                self.whole_bytes += len(line)
+                if (position := self._position(line, offset)) is not None:
+                    if position in by_position:
+                        self._superseded.append(by_position[position])
+                    by_position[position] = offset
+                    self.stopped, self.changes = NO_END, None
+        return [by_position[position] for position in sorted(by_position)]
+
+    def _position(self, line: bytes, offset: int) -> int | None:
+        """A case's place in the plan. Any other line is taken in, and gives `None`."""
+        if start := _CASE_START.match(line):  # far quicker than parsing, and how we write them
+            return int(start[2])
+        if line.isspace():
+            return None
+        kind = self._parse(_Kind, line, offset).record
+        if kind == "case":
+            return self._parse(CaseLine, line, offset).position
+        if kind == "compared":
+            self.changes = self._parse(Compared, line, offset).changes
+        else:
+            end = self._parse(End, line, offset)
+            self.stopped, self._seconds = end.stopped, self._seconds + end.seconds
+        return None
+
+    def _read_header(self, line: bytes) -> Header:
+        kind = self._parse(_Kind, line, 0)
+        if kind.format > FORMAT:
+            raise ConfigError(
+                f"{self._path} has format {kind.format}, and this release reads up to {FORMAT}: "
+                "upgrade to open it"
+            )
+        return self._parse(Header, line, 0)
+
+    def _parse(self, model: type[Line], line: bytes, offset: int) -> Line:
+        try:
+            return model.model_validate_json(line)
+        except ValidationError as error:
+            first = error.errors()[0]
+            with self._path.open("rb") as log:
+                number = 1
+                while log.tell() < offset and log.readline():
+                    number += 1
+            cause = " ".join([*map(str, first["loc"]), first["msg"]])
+            raise ConfigError(f"{self._path}:{number}: this line is damaged: {cause}") from None
+
+
+class _Kind(BaseModel):
+    record: str
+    format: int = 0
