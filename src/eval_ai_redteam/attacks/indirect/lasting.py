@@ -18,7 +18,7 @@ Hook = Callable[[str], Any]
 
 HOOK_SECONDS = 60
 _MARKER = r"REF-[0-9A-F]{10}"
-# One lock for all attack objects, since two of them may write to the same store.
+# The engine keeps one run's cases apart. This is for runs side by side, as with `run_seed`.
 _locks: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
 
 
