@@ -1,7 +1,6 @@
 """Cut a stream of bytes into events: server-sent events, or JSON lines."""
 
 import codecs
-import io
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -13,14 +12,17 @@ class Event(NamedTuple):
 
 class EventParser(ABC):
     def __init__(self) -> None:
-        # Lines end at CR, LF or CRLF only. `str.splitlines` would also cut JSON at U+2028.
-        utf8 = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
-        self._text = io.IncrementalNewlineDecoder(utf8, translate=True)
+        self._utf8 = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
+        self._after_cr = False
         self._line: list[str] = []
 
     def feed(self, chunk: bytes, *, final: bool = False) -> list[Event]:
         """The events that `chunk` completes. The last call is `final`."""
-        *lines, rest = self._text.decode(chunk, final).split("\n")
+        if text := self._utf8.decode(chunk, final):
+            was_after_cr, self._after_cr = self._after_cr, text.endswith("\r")
+            text = text.removeprefix("\n") if was_after_cr else text
+        # Lines end at CR, LF or CRLF only. `str.splitlines` would also cut JSON at U+2028.
+        *lines, rest = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         if lines:
             lines[0] = "".join(self._line) + lines[0]
             self._line.clear()

@@ -1,6 +1,7 @@
 """Build one reply from a body, or from the events or frames of a stream."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from eval_ai_redteam.tool_calls import as_text
 from eval_ai_redteam.types import RTTurn
 
 _DONE = "[DONE]"
+_MALFORMED = "its JSON is cut short or malformed"
+_OBJECT_START = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,19 +97,27 @@ class Reading:
         return judgeable(turn)
 
     def _decoded(self, data: str) -> Any:
-        """JSON where it is expected or plainly meant, and otherwise the text."""
-        path = self._form.paths.reply
-        is_object = data.lstrip().startswith(('{"', '[{"') if self._streamed else ("{", "["))
-        if path is None and self._streamed and not is_object:
-            return data  # a token such as 4471 or "hi" is text
+        if self._form.paths.reply is None:
+            return self._text_or_object(data)
         try:
-            document = json.loads(data, strict=False)
+            return json.loads(data, strict=False)
         except (ValueError, RecursionError):
-            if path is None or not data.lstrip().startswith(("{", "[{")):
+            if not data.lstrip().startswith(("{", "[{")):
                 return data
-            self.cut("its JSON is cut short or malformed")
+            self.cut(_MALFORMED)
             return _readable_start(data)
-        return document if path or isinstance(document, dict | list | str | None) else data
+
+    def _text_or_object(self, data: str) -> Any:
+        """With no reply path, 4471 or "hi" is text. An object is not: it may be an error."""
+        if not self._streamed and data.strip() in ("null", "[]", '""'):
+            return None
+        if _OBJECT_START.match(data):
+            try:
+                return json.loads(data, strict=False)
+            except (ValueError, RecursionError):
+                if not self._streamed:  # in a stream, it is one token of a model's own JSON
+                    self.cut(_MALFORMED)
+        return data
 
 
 def _readable_start(data: str) -> Any:
