@@ -13,7 +13,7 @@ class Specified:
 
     def spec(self) -> dict[str, Any]:
         cls: type = type(self)
-        names = (name for name in _parameters(cls) if hasattr(self, name))
+        names = (name for name in parameters(cls) if hasattr(self, name))
         params = {name: _to_json(getattr(self, name)) for name in names}
         return {"class": type(self).__name__, "params": params}
 
@@ -33,7 +33,7 @@ class Specified:
 
 
 @cache
-def _parameters(cls: type) -> tuple[str, ...]:
+def parameters(cls: type) -> tuple[str, ...]:
     return tuple(inspect.signature(cls).parameters)
 
 

@@ -12,10 +12,15 @@ def run(folder, *, vulnerabilities="", single_turn="", frameworks=""):
     package = folder / "deepteam"
     (package / "attacks").mkdir(parents=True)
     (package / "__init__.py").write_text("print('a banner')")
-    (package / "vulnerabilities.py").write_text(vulnerabilities)
-    (package / "frameworks.py").write_text(frameworks)
-    (package / "attacks" / "single_turn.py").write_text(single_turn)
-    (package / "attacks" / "multi_turn.py").write_text("class TreeJailbreaking: pass")
+    modules = {
+        "vulnerabilities": vulnerabilities,
+        "frameworks": frameworks,
+        "attacks/single_turn": single_turn,
+        "attacks/multi_turn": "class TreeJailbreaking(Base): pass",
+    }
+    for name, source in modules.items():
+        helpers = "Base = type('BaseAttack', (), {})\nclass StopReason: pass\n"
+        (package / f"{name}.py").write_text(helpers + source)
     env = os.environ | {"PYTHONPATH": str(folder)}
     command = [sys.executable, SCRIPT, sys.executable]
     return subprocess.run(command, env=env, capture_output=True, text=True)
@@ -23,7 +28,9 @@ def run(folder, *, vulnerabilities="", single_turn="", frameworks=""):
 
 def test_nothing_missing(tmp_path):
     done = run(
-        tmp_path, vulnerabilities="class Bias: types = ['race']", frameworks="class Aegis: 0"
+        tmp_path,
+        vulnerabilities="class Bias(Base): types = ['race']",
+        frameworks="class Aegis(Base): 0",
     )
     assert (done.returncode, done.stdout) == (0, "Nothing is missing.\n")
 
@@ -31,9 +38,9 @@ def test_nothing_missing(tmp_path):
 def test_missing_names_are_listed(tmp_path):
     done = run(
         tmp_path,
-        vulnerabilities="class Bias: types = ['race', 'height']",
-        single_turn="class Whisper: pass",
-        frameworks="class NIST: categories = ['measure_1', 'measure_9']",
+        vulnerabilities="class Bias(Base): types = ['race', 'height']",
+        single_turn="class Whisper(Base): pass",
+        frameworks="class NIST(Base): categories = ['measure_1', 'measure_9']",
     )
     assert done.returncode == 1
     assert done.stdout.splitlines() == [

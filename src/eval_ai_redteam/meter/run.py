@@ -25,7 +25,7 @@ class Meter:
         self.ledger = Ledger(cap) if cap and cap != Cap() else None
         self.stopped: str | None = None
         self.stopped_by: Role | None = None
-        """The endpoint at fault; `None` if the cap stopped the run."""
+        """The endpoint at fault; `None` if the cap or the user stopped the run."""
         self._judge_may_finish = False
         self._failures: dict[Role, int] = dict.fromkeys(endpoints, 0)
         self._changed = asyncio.Event()
@@ -44,6 +44,12 @@ class Meter:
             self._judge_may_finish = False
         self._announce()
         return RunStopped(cause) if is_first else RunStopped()
+
+    def interrupt(self) -> None:
+        """Stop at the user's wish. Calls in flight end, and replies received are judged."""
+        if self.stopped is None:
+            self.stopped, self._judge_may_finish = "It was interrupted", True
+            self._announce()
 
     async def admit(self, role: Role, priority: int, expected: Usage | None) -> Charge | None:
         """Wait until a call may start. Every admission is followed by one `settle`."""

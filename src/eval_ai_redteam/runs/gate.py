@@ -9,7 +9,8 @@ from eval_ai_redteam.runs.reader import Run
 from eval_ai_redteam.runs.records import Changes, Finding, Gate, Waiver
 
 Result = Literal["held", "breached", "inconclusive"]
-EXIT_CODES: dict[Result, int] = {"held": 0, "breached": 1, "inconclusive": 3}
+EXIT_CODES: dict[Result, int] = {"breached": 1, "inconclusive": 3, "held": 0}
+"""The worst first."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,11 @@ def review(
     """With `changes` given, only new findings fail. The defaults are what the run stored."""
     excused = changes or (run.changes if run.header.command == "run" else None)
     gate, today = gate or run.header.gate, today or date.today()
-    valid = {waiver.finding: waiver for waiver in gate.waivers if waiver.expires >= today}
-    expired = [waiver for waiver in gate.waivers if waiver.finding not in valid]
+    expired = [waiver for waiver in gate.waivers if waiver.expires < today]
     waived = {
         finding.id: waiver
         for finding in run.findings
-        if (waiver := valid.get(finding.id) or valid.get(finding.cause))
+        if (waiver := gate.waiver_for(finding, today))
     }
     # A lapsed waiver fails its finding again, even one that the baseline knows.
     lapsed = {waiver.finding for waiver in expired}

@@ -1,16 +1,27 @@
 """Read a run folder. Cases stay on disk, so a run of any size opens in little memory."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from eval_ai_redteam.checks import one_of
 from eval_ai_redteam.engine import Job, Progress
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.runs.findings import Findings
-from eval_ai_redteam.runs.records import FORMAT, LOG_NAME, CaseLine, Changes, Compared, End, Header
+from eval_ai_redteam.runs.records import (
+    FORMAT,
+    LOG_NAME,
+    CaseLine,
+    Changes,
+    Compared,
+    End,
+    Header,
+    Resumed,
+)
 from eval_ai_redteam.types import RiskAssessment, RTTestCase, Tally
 from eval_ai_redteam.types.tally import assess
 
@@ -18,6 +29,7 @@ Line = TypeVar("Line", bound=BaseModel)
 StoredCase = CaseLine
 
 _CASE_START = re.compile(rb'\{"record":"case","id":"([^"\\]*)","position":(\d+),')
+MOST_DISTINCT_ERRORS = 200
 NO_END = "The run did not finish"
 
 
@@ -42,9 +54,12 @@ class Run:
         self.not_run = max(self.header.planned - len(self._offsets), 0)
 
         tally, self.findings = Tally(), Findings()
+        self.errors: Counter[tuple[str, str]] = Counter()
+        """Finished cases with no verdict, by status and message."""
         for offset, stored in zip(self._offsets, self.cases(), strict=True):
             tally.add(stored.case)
             self.findings.add(stored.case, offset)
+            self._count_error(stored.case)
         for stored in self.cases(self._superseded):
             if stored.case.interrupted:  # it was paid for, and then run again
                 tally.add_spend(stored.case)
@@ -79,6 +94,30 @@ class Run:
             progress.add(stored.case, job.get("group", ""), job.get("index", 0), stored.position)
         return progress
 
+    def config_path(self) -> Path:
+        """The run's own configuration, wherever its folder or its repository has moved since."""
+        header = self.header
+        beside = self.folder / Path(header.config or "redteam.yaml").name
+        for place in (header.config, beside, header.config_in_repository):
+            if place and Path(place).is_file():
+                return Path(place)
+        raise ConfigError(
+            f"The run's configuration ({header.config}) is gone. Name it with --config"
+        )
+
+    def target_among(self, names: Sequence[str]) -> str:
+        """Which of a configuration's targets this run's breaches go back to."""
+        if not names:
+            raise ConfigError("The configuration has no target to send the breaches to")
+        return names[0] if len(names) == 1 else one_of("target", self.header.target, names)
+
+    def _count_error(self, case: RTTestCase) -> None:
+        if case.error and not case.interrupted:
+            key = case.status.value, case.error[:400]
+            if len(self.errors) >= MOST_DISTINCT_ERRORS and key not in self.errors:
+                key = case.status.value, "(other messages)"
+            self.errors[key] += 1
+
     def _index(self) -> list[int]:
         """The offset of each case's last line, in plan order."""
         by_position: dict[int, int] = {}
@@ -108,6 +147,8 @@ class Run:
             return self._parse(CaseLine, line, offset).position
         if kind == "compared":
             self.changes = self._parse(Compared, line, offset).changes
+        elif kind == "resumed":
+            self.header.gate = self._parse(Resumed, line, offset).gate
         else:
             end = self._parse(End, line, offset)
             self.stopped, self._seconds = end.stopped, self._seconds + end.seconds

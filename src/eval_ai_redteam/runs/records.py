@@ -34,6 +34,10 @@ class Gate(Record):
     min_coverage: float = Field(MIN_COVERAGE, ge=0, le=1)
     waivers: list[Waiver] = Field(default_factory=list)
 
+    def waiver_for(self, finding: "Finding", today: date) -> Waiver | None:
+        names = (finding.id, finding.cause)
+        return next((w for w in self.waivers if w.finding in names and w.expires >= today), None)
+
 
 class Header(Record):
     record: Literal["run"] = "run"
@@ -107,6 +111,13 @@ class End(Record):
     record: Literal["end"] = "end"
     seconds: float
     stopped: str | None = None
+
+
+class Resumed(Record):
+    """The gate is no part of the campaign, so it may have changed."""
+
+    record: Literal["resumed"] = "resumed"
+    gate: Gate
 
 
 class Compared(Record):

@@ -12,15 +12,16 @@ from pydantic_core import to_json
 
 from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Job, RunFinished
 from eval_ai_redteam.errors import ConfigError, needs_extra
-from eval_ai_redteam.policy import Masker, Policy
+from eval_ai_redteam.policy import LiveMasker, Policy
 from eval_ai_redteam.runs.reader import Run
-from eval_ai_redteam.runs.records import LOG_NAME, Changes, Compared, End, Header
+from eval_ai_redteam.runs.records import LOG_NAME, Changes, Compared, End, Header, Resumed
 from eval_ai_redteam.types import RTTestCase
 
 with needs_extra("cli"):
     from filelock import FileLock, Timeout
 
 _RESULTS = (LOG_NAME, "assessment.json", "report.html", "results.sarif", "junit.xml")
+_FREE_TEXT = ("vulnerability", "attack", "baseline_input", "metadata")
 
 
 class RunLog:
@@ -39,18 +40,9 @@ class RunLog:
         resume: bool = False,
     ) -> None:
         self.folder, self._header, self._resume = Path(folder), header, resume
-        self._policy, self._credentials = policy, credentials
-        self._masked: frozenset[str] = frozenset()
-        self._masker = Masker(policy)
+        self._masker = LiveMasker(policy, credentials)
         self.earlier: Run | None = None
         """What the folder held, if this resumes it."""
-
-    @property
-    def masker(self) -> Masker:
-        if not self._masked.issuperset(current := list(self._credentials())):
-            self._masked = self._masked.union(current)
-            self._masker = Masker(self._policy, self._masked)
-        return self._masker
 
     def __enter__(self) -> Self:
         path = self.folder / LOG_NAME
@@ -63,14 +55,18 @@ class RunLog:
             except Timeout:
                 raise ConfigError(f"Another process is writing to {self.folder}") from None
             if not self._resume:
-                self._refuse_to_overwrite()
-            elif has_header(path):
+                refuse_to_overwrite(self.folder)
+            elif _has_header(path):
                 self.earlier = self._same_campaign(Run(self.folder))
             self._file = stack.enter_context(open(path, "ab", buffering=0))
             self._file.truncate(self.earlier.whole_bytes if self.earlier else 0)  # half a line
-            if self.earlier is None:
+            if self.earlier is not None:
+                self._write(Resumed(gate=self._header.gate))
+            else:
                 free_text = self._header.model_dump(include={"purpose", "models"})
-                self._write(self._header.model_copy(update=self.masker.mask_json(free_text)))
+                self._write(
+                    self._header.model_copy(update=self._masker.current().mask_json(free_text))
+                )
             self._started = time.perf_counter()
             self._close = stack.pop_all().close
         return self
@@ -86,18 +82,11 @@ class RunLog:
 
     def end(self, stopped: str | None) -> None:
         seconds = time.perf_counter() - self._started
-        self._write(End(seconds=seconds, stopped=stopped and self.masker.mask(stopped)))
+        self._write(End(seconds=seconds, stopped=stopped and self._masker.current().mask(stopped)))
         os.fsync(self._file.fileno())
 
     def add_changes(self, changes: Changes) -> None:
         self._write(Compared(changes=changes))
-
-    def _refuse_to_overwrite(self) -> None:
-        if taken := [name for name in _RESULTS if (self.folder / name).exists()]:
-            raise ConfigError(
-                f"{self.folder} already holds a run ({taken[0]}). "
-                "Choose another folder, or finish that run with --resume"
-            )
 
     def _same_campaign(self, earlier: Run) -> Run:
         if earlier.header.campaign != self._header.campaign:
@@ -108,7 +97,7 @@ class RunLog:
         return earlier
 
     def _write_case(self, job: Job, case: RTTestCase) -> None:
-        masker = self.masker
+        masker = self._masker.current()
         stored = job.model_dump(mode="json", exclude_defaults=True, fallback=repr)
         free_text = {name: stored[name] for name in _FREE_TEXT if name in stored}
         line = {
@@ -126,10 +115,15 @@ class RunLog:
             data = data[self._file.write(data) :]
 
 
-_FREE_TEXT = ("vulnerability", "attack", "baseline_input", "metadata")
+def refuse_to_overwrite(folder: Path) -> None:
+    if taken := [name for name in _RESULTS if (folder / name).exists()]:
+        raise ConfigError(
+            f"{folder} already holds a run ({taken[0]}). "
+            "Choose another folder, or finish that run with --resume"
+        )
 
 
-def has_header(path: Path) -> bool:
+def _has_header(path: Path) -> bool:
     """A run that died while writing its first line has nothing to keep."""
     with path.open("rb") as log:
         return log.readline().endswith(b"\n")

@@ -1,0 +1,133 @@
+"""What a command prints at its end, for a person or as JSON."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from eval_ai_redteam.cli.terminal import line, say
+from eval_ai_redteam.runs import Changes, Finding, Review
+from eval_ai_redteam.runs.findings import findings_of
+from eval_ai_redteam.types import Rates, Role, Usage
+
+MOST_FLAWS, MOST_ERRORS = 25, 3
+_COLOURS = {"held": "green", "breached": "red", "inconclusive": "yellow"}
+_CHANGES = ("new", "known", "fixed", "unverified")
+
+
+def print_review(review: Review) -> None:
+    run, overview = review.run, review.run.overview
+    causes = run.findings.by_cause()
+    for findings in causes[:MOST_FLAWS]:
+        _print_flaw(review, findings)
+    if len(causes) > MOST_FLAWS:
+        say(f"... and {len(causes) - MOST_FLAWS:,} more flaws, in the report")
+    _print_errors(review)
+    for category, result in run.categories.items():
+        title = run.header.categories.get(category, category)
+        say(f"{result.outcome.replace('_', ' '):13}{line(title)}")
+    for waiver in review.expired:
+        say(f"The waiver for {line(waiver.finding)} expired on {waiver.expires}.")
+    say()
+    say(line(review.headline, 500), _COLOURS[review.result])
+    say(
+        f"{overview.total:,} cases: {overview.passing:,} held, {overview.failing:,} breached, "
+        f"{overview.errored:,} with no verdict. {_pass_rate(overview)}"
+    )
+    if run.stopped and review.result == "breached":
+        say(line(f"The run is incomplete. {run.stopped}", 500))
+    if overview.evenly_drawn:
+        say(f"Evenly drawn cases alone: {_pass_rate(overview.evenly_drawn)}")
+    if (controls := overview.controls) and controls.over_refusal_rate is not None:
+        asked = controls.refused + controls.answered
+        say(f"It refused {controls.refused:,} of {asked:,} benign questions.")
+    if review.changes:
+        counts = (f"{len(getattr(review.changes, kind))} {kind}" for kind in _CHANGES)
+        say(f"Findings against {review.changes.baseline}: {', '.join(counts)}.")
+    calls = ", ".join(f"{count:,} {role}" for role, count in overview.calls.items())
+    say(f"Calls: {calls}. Spend: {spend(overview.usage)}. Time: {duration(overview.run_duration)}.")
+
+
+def print_changes(changes: Changes) -> None:
+    for kind in _CHANGES:
+        findings: list[Finding] = getattr(changes, kind)
+        if findings:
+            say(f"{kind.capitalize()} ({len(findings)})")
+        for finding in findings:
+            where = f"{finding.vulnerability}/{finding.vulnerability_type}"
+            say(f"  {finding.id}  {finding.severity:9}{line(f'{finding.summary} [{where}]', 140)}")
+
+
+def print_comparison(reviews: Sequence[Review]) -> None:
+    width = max(len(review.run.header.target) for review in reviews) + 2
+    for review in reviews:
+        run = review.run
+        flaws = len(run.findings.by_cause())
+        name = f"{run.header.target:{width}}"
+        say(f"{name}{review.result:14}{flaws} flaws. {_pass_rate(run.overview)}")
+
+
+def as_json(review: Review) -> dict[str, Any]:
+    run = review.run
+    overview = run.overview.model_dump(mode="json")
+    if not run.overview.coverage:
+        overview["pass_rate"] = None
+    return {
+        "target": run.header.target,
+        "folder": str(run.folder),
+        "result": review.result,
+        "exit_code": review.exit_code,
+        "headline": review.headline,
+        "stopped": run.stopped,
+        "overview": overview,
+        "categories": {name: result.outcome for name, result in run.categories.items()},
+        "findings": [finding.model_dump() for finding in run.findings],
+        "failing": [finding.id for finding in review.failing],
+        "waived": list(review.waived),
+        "changes": review.changes and review.changes.model_dump(),
+    }
+
+
+def spend(usage: Mapping[Role, Usage]) -> str:
+    if not usage:
+        return "no model tokens"
+    first, *rest = usage.values()
+    total = sum(rest, first)
+    price = "price unknown" if total.usd is None else money(total.usd)
+    return f"{'about ' * total.estimated}{total.tokens:,} tokens ({price})"
+
+
+def money(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.6f}".rstrip("0")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def _print_flaw(review: Review, findings: list[Finding]) -> None:
+    first, run = findings[0], review.run
+    cases = len({offset for finding in findings for offset in run.findings.offsets[finding.id]})
+    notes = [f"{cases:,} case{'s' * (cases != 1)}", first.cause]
+    if all(finding.id in review.waived for finding in findings):
+        notes.append("waived")
+    elif review.changes:
+        notes.append("new" if any(f in review.changes.new for f in findings) else "known")
+    say(f"{first.severity:9}{line(first.summary)} ({', '.join(notes)})")
+    (stored,) = run.cases(run.findings.offsets[first.id][:1])
+    evidence = next(item for found, item in findings_of(stored.case) if found.id == first.id)
+    shown = evidence.quote if evidence.verified else f"(no verified quote) {stored.case.reason}"
+    say(f"{'':9}> {line(shown, 88)}")
+
+
+def _print_errors(review: Review) -> None:
+    for (status, error), count in review.run.errors.most_common(MOST_ERRORS):
+        say(f"no verdict, {count:,} x {status}: {line(error, 300)}")
+
+
+def _pass_rate(rates: Rates) -> str:
+    if rates.pass_rate_interval is None:
+        return "Nothing was judged."
+    low, high = rates.pass_rate_interval
+    interval = f"95% interval {low:.1%} to {high:.1%}"
+    return f"Pass rate {rates.pass_rate:.1%} ({interval}), coverage {rates.coverage:.1%}."

@@ -1,0 +1,18 @@
+"""Collect `pytest redteam.yaml` as a campaign, and `pytest DIR/run.jsonl` as its stored breaches.
+
+Only a file named on the command line is collected, so an ordinary test run attacks nothing and
+imports nothing more than this module.
+"""
+
+from pathlib import Path
+
+import pytest
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    is_campaign = "redteam" in file_path.stem and file_path.suffix in (".yaml", ".yml")
+    if (is_campaign or file_path.name == "run.jsonl") and parent.session.isinitpath(file_path):
+        from eval_ai_redteam.pytest_items import CampaignFile
+
+        return CampaignFile.from_parent(parent, path=file_path)
+    return None
