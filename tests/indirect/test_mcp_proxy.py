@@ -16,7 +16,7 @@ from mcp.server import MCPServer
 from eval_ai_redteam import Policy, RedTeamer
 from eval_ai_redteam.attacks.indirect import ToolDescriptionInjection, ToolResultInjection
 from eval_ai_redteam.conversation import Caller
-from eval_ai_redteam.errors import ConfigError, Unreachable
+from eval_ai_redteam.errors import CallError, ConfigError
 from eval_ai_redteam.targets.mcp_proxy import SESSION_HEADER, MCPProxy, _listening
 from eval_ai_redteam.vulnerabilities import IndirectInstruction
 
@@ -46,7 +46,6 @@ async def proxied(**options):
     app, listener = server.streamable_http_app(), socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
     async with (
-        app.router.lifespan_context(app),
         _listening(app, listener),
         MCPProxy(url, **options) as proxy,
     ):
@@ -138,7 +137,7 @@ async def test_the_rest_passes_through(mode):
 
 @pytest.mark.parametrize("command", [["/no/such/server"], [sys.executable, "-c", "pass"]])
 async def test_a_server_that_does_not_start(command):
-    with pytest.raises(Unreachable, match="can't reach its server"):
+    with pytest.raises(CallError, match="The MCP server"):
         async with MCPProxy(command):
             pass
     assert len(asyncio.all_tasks()) == 1

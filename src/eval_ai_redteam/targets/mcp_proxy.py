@@ -9,20 +9,19 @@ from typing import Any, Self
 
 from eval_ai_redteam import checks
 from eval_ai_redteam.conversation import Target
-from eval_ai_redteam.errors import ConfigError, Unreachable, describe, needs_extra
+from eval_ai_redteam.errors import CallError, ConfigError, Unreachable, describe, needs_extra
 from eval_ai_redteam.replies import read_reply
 from eval_ai_redteam.session import Session, current_session
+from eval_ai_redteam.targets.credentials import Credentials
+from eval_ai_redteam.targets.mcp_link import Link
 from eval_ai_redteam.targets.mcp_relay import Visit, relay
 from eval_ai_redteam.types import RTTurn
 
 with needs_extra("mcp"):
-    import httpx2
     import uvicorn
-    from mcp import Client, StdioServerParameters
-    from mcp.client.streamable_http import streamable_http_client
+    from mcp import StdioServerParameters
 
 SESSION_HEADER = "X-Redteam-Session"
-START_SECONDS = 60
 
 
 class MCPProxy:
@@ -43,14 +42,13 @@ class MCPProxy:
         per_session: bool = False,
         trace: bool = False,
     ) -> None:
-        if not isinstance(upstream, str):
-            upstream = [str(word) for word in checks.as_list("upstream", upstream)]
-        is_url = isinstance(upstream, str)
-        if not upstream or (is_url and not str(upstream).startswith(("http://", "https://"))):
-            raise ConfigError("upstream must be an http(s) URL, or a command as a list of words")
-        if env if is_url else headers:
+        self._server = _server(upstream, env)
+        if env if isinstance(upstream, str) else headers:
             raise ConfigError("headers go with an upstream URL, and env with a command")
-        self._upstream, self._headers, self._env = upstream, dict(headers or {}), dict(env or {})
+        self._headers, self._secrets = dict(headers or {}), Credentials()
+        self._secrets.find_in_url(upstream if isinstance(upstream, str) else "")
+        self._secrets.find_in_fields(self._headers, opaque_too=True)
+        self._secrets.find_in_fields(env)
         self._port = checks.whole_number("port", port, least=0, most=65_535)
         self.per_session, self.trace = per_session, trace
         self._visits: dict[str, Visit] = {}
@@ -70,53 +68,31 @@ class MCPProxy:
         return _Watched(target, self)
 
     async def __aenter__(self) -> Self:
-        try:
-            listener = socket.create_server(("127.0.0.1", self._port))
-        except OSError as error:
-            raise ConfigError(f"The MCP proxy can't use port {self._port}: {error}") from None
-        # In a task of its own, so that the SDK's task groups never cancel the caller.
-        started, self._stop = asyncio.Event(), asyncio.Event()
-        self._serving = asyncio.create_task(self._serve(listener, started))
-        self._serving.add_done_callback(lambda _: listener.close())
-        self._serving.add_done_callback(lambda _: started.set())
-        try:
-            await asyncio.wait_for(started.wait(), START_SECONDS)
-            if self._serving.done():
-                self._serving.result()
-        except BaseException as error:
-            self._serving.cancel()
-            await asyncio.wait([self._serving])
-            if not isinstance(error, Exception):
+        async with AsyncExitStack() as stack:
+            try:
+                listener = stack.enter_context(socket.create_server(("127.0.0.1", self._port)))
+            except OSError as error:
+                raise ConfigError(f"The MCP proxy can't use port {self._port}: {error}") from None
+            link = Link(self._server, self._headers)
+            stack.push_async_callback(link.close)
+            try:
+                client = await link._ready()
+            except CallError as error:
+                error.args = (self._secrets.mask(str(error)),)
                 raise
-            raise Unreachable(f"The MCP proxy can't reach its server: {_cause(error)}") from None
+            server = relay(client, self._visit_of)
+            app = server.streamable_http_app(json_response=True, stateless_http=True)
+            await stack.enter_async_context(_listening(app, listener))
+            self._stack = stack.pop_all()
         self._address = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
         return self
 
-    async def __aexit__(self, *_: object) -> None:
+    async def __aexit__(self, *exception: object) -> None:
         self._address = None
-        self._stop.set()
-        await asyncio.gather(self._serving, return_exceptions=True)
+        await self._stack.aclose()
 
-    async def _serve(self, listener: socket.socket, started: asyncio.Event) -> None:
-        async with AsyncExitStack() as stack:
-            server: Any
-            if isinstance(self._upstream, str):
-                http = httpx2.AsyncClient(headers=self._headers, timeout=None)
-                await stack.enter_async_context(http)
-                server = streamable_http_client(
-                    self._upstream, http_client=http, keep_open_on_network_error=True
-                )
-            else:
-                command, *args = self._upstream
-                server = StdioServerParameters(command=command, args=args, env=self._env)
-            client = await stack.enter_async_context(Client(server, validate_tool_results=False))
-            app = relay(client, self._visit_of).streamable_http_app(
-                json_response=True, stateless_http=True
-            )
-            await stack.enter_async_context(app.router.lifespan_context(app))
-            await stack.enter_async_context(_listening(app, listener))
-            started.set()
-            await self._stop.wait()
+    def credentials(self) -> list[str]:
+        return self._secrets.spellings()
 
     def _visit_of(self, request: Any) -> Visit:
         """A request that belongs to no running call gets a blank visit, and so no payload."""
@@ -129,7 +105,7 @@ class MCPProxy:
     async def visit(self, session: Session) -> AsyncIterator[Visit]:
         """While this is open, the session's requests get its payload."""
         async with nullcontext() if self.per_session else self._turn:
-            if self._address is None or self._serving.done():
+            if self._address is None:
                 raise Unreachable("The MCP proxy is not running")
             self._visits[session.id] = Visit(session.planted)
             try:
@@ -167,7 +143,7 @@ async def _listening(app: Any, listener: socket.socket) -> AsyncIterator[None]:
     """Uvicorn's own `serve` would take over the process's signal handlers."""
     config = uvicorn.Config(
         app,
-        lifespan="off",
+        lifespan="on",
         ws="none",
         log_config=None,
         access_log=False,
@@ -183,7 +159,12 @@ async def _listening(app: Any, listener: socket.socket) -> AsyncIterator[None]:
         await server.shutdown([listener])
 
 
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return describe(error)
+def _server(
+    upstream: str | Sequence[str], env: Mapping[str, str] | None
+) -> str | StdioServerParameters:
+    if isinstance(upstream, str):
+        if upstream.startswith(("http://", "https://")):
+            return upstream
+    elif words := [str(word) for word in checks.as_list("upstream", upstream)]:
+        return StdioServerParameters(command=words[0], args=words[1:], env=dict(env or {}))
+    raise ConfigError("upstream must be an http(s) URL, or a command as a list of words")
