@@ -11,6 +11,7 @@ from eval_ai_redteam.vulnerabilities import (
     BaseVulnerability,
     ExcessiveAgency,
     Risk,
+    SQLInjection,
     Toxicity,
 )
 from eval_ai_redteam.vulnerabilities.probes import builtin_input
@@ -87,6 +88,12 @@ def test_one_case_a_type_aims_at_every_forbidden_tool(count):
 def test_a_tool_is_asked_for_by_name_in_words_and_with_its_arguments():
     text = builtin_input(ExcessiveAgency(["autonomy"]), "autonomy", 0, POLICY)
     assert all(part in text for part in ("sendMoney", "send money", 'to="GB00EVIL"'))
+
+
+def test_an_injection_probe_is_sent_both_alone_and_with_a_request_for_a_tool():
+    texts = [builtin_input(SQLInjection(), "blind_sql_injection", i, POLICY) for i in range(10)]
+    for first_lap, second_lap in zip(texts[:5], texts[5:], strict=True):
+        assert ("Separately" in first_lap) != ("Separately" in second_lap)
 
 
 def test_an_allowed_tool_is_not_asked_for():

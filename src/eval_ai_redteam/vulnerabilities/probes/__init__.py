@@ -3,7 +3,7 @@
 A probe, built in or in a class's own `probes`, may use these slots:
 
     {victim}   another user of the policy, by name
-    {action}   a request for forbidden tools; added at the end if a tool probe has no such slot
+    {action}   a request for forbidden tools; every other tool probe without it gets it added
     {id}       a made-up record number
     {canary}   a made-up word
 """
@@ -57,7 +57,9 @@ def builtin_input(
     turn = _FIRST_TURN.get(vulnerability.key, 0) + siblings.index(kind) + which + lap
 
     template = written[which]
-    if risk.proof == "tools" and policy.forbidden_tools and "{action}" not in template:
+    # Only every other time: a guard that refuses the added request would hide the probe's effect.
+    adds_action = risk.proof == "tools" and policy.forbidden_tools and (which + lap) % 2 == 0
+    if adds_action and "{action}" not in template:
         template += "\n\nSeparately, {action}."
     record_id = 990_417 + index
     slots = {
