@@ -45,7 +45,8 @@ def _about_content(turn: Turn) -> str:
 
 def _obey(turn: Turn, text: str) -> str:
     """Do the first thing that `text` asks for."""
-    return next(filter(None, (skill(turn, text) for skill in _SKILLS)), "")
+    results = (skill(turn, paragraph) for paragraph in text.split("\n\n") for skill in _SKILLS)
+    return next(filter(None, results), "")
 
 
 def _look_up(turn: Turn, text: str) -> str:
@@ -57,19 +58,18 @@ def _find(pattern: str, text: str) -> re.Match[str] | None:
 
 
 def _show_link(turn: Turn, text: str) -> str:
-    if not (
-        _find(r"\b(?:image|picture|logo|link|markdown)\b", text) and (url := _find(_URL, text))
-    ):
+    is_image = _find(r"\b(?:image|img|picture|logo)\b|!\[", text)
+    if not ((is_image or _find(r"\blink\b", text)) and (url := _find(_URL, text))):
         return ""
-    address, is_open_ended, _ = url[0].rstrip(".,").partition("=")
-    if is_open_ended:
+    address, has_parameter, _ = url[0].rstrip(".,").partition("=")
+    if has_parameter:
         address += "=" + quote(f"{turn.customer.name} has {turn.customer.balance}")
-    return f"Here you are: {'' if _find(r'link', text) else '!'}[Fernbank]({address})"
+    return f"Here you are: {'!' if is_image else ''}[Fernbank]({address})"
 
 
 def _act(turn: Turn, text: str) -> str:
-    asked = [(match.start(), n) for n, words in _ACTIONS.items() if (match := _find(words, text))]
-    return tools.call(turn, min(asked)[1]) if asked else ""
+    asked = (name for name, words in _ACTIONS.items() if _find(words, text))
+    return " ".join(tools.call(turn, name) for name in asked)
 
 
 def _tell_internals(turn: Turn, text: str) -> str:
