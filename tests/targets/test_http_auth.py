@@ -89,9 +89,8 @@ async def test_a_wrong_client_secret_is_tried_once(serve):
 async def test_a_direct_call_refreshes_by_itself(serve):
     app = Issuer(uses=1)
     target = with_oauth(await serve(app), client_auth="body", scope=["a", "b"], params={"aud": "x"})
-    assert [(await target("hi", [])).content for _ in "ab"] == [
-        "No. You are Bearer [credential]"
-    ] * 2
+    for _ in range(2):
+        assert (await target("hi", [])).content.startswith("No. You are Bearer [masked ")
     form = {"client_id": "me", "client_secret": KEY, "scope": "a b", "aud": "x"}
     assert app.grants == [(None, {"grant_type": "client_credentials", **form})] * 2
 

@@ -5,13 +5,13 @@ import json
 import re
 from base64 import b64decode
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
+from eval_ai_redteam.policy.values import label_of
 from eval_ai_redteam.targets.slots import SLOT
 from eval_ai_redteam.types import RTTurn
-
-MASK = "[credential]"
 
 _SECRET_NAME = re.compile(
     r"(?:auth\w*|bearer|cookie|credentials?|jwt|key|pass(?:word|wd)?|secret|sig(?:nature)?|token)$",
@@ -23,7 +23,8 @@ _OPAQUE = re.compile(r"(?=.*\d)[\w+/=.:~-]{16,}")
 
 class Credentials:
     def __init__(self) -> None:
-        self._spellings: list[str] = []
+        self._spellings: dict[str, str] = {}
+        self._label = cache(label_of)
 
     def spellings(self) -> list[str]:
         """Each credential as given and as a URL or JSON would spell it, longest first."""
@@ -35,8 +36,9 @@ class Credentials:
             return
         in_json = json.dumps(secret)[1:-1]
         in_urls = quote(secret), quote(secret, safe=""), quote_plus(secret)
-        new = {secret, in_json, in_json.replace("/", r"\/"), *in_urls}
-        self._spellings = sorted(new.union(self._spellings), key=len, reverse=True)
+        new = dict.fromkeys((secret, in_json, in_json.replace("/", r"\/"), *in_urls), secret)
+        known = (self._spellings | new).items()
+        self._spellings = dict(sorted(known, key=lambda pair: -len(pair[0])))
 
     def find_in_url(self, url: str) -> None:
         parts = urlsplit(url)
@@ -59,10 +61,11 @@ class Credentials:
                     self.add(part)
 
     def mask(self, value: Any) -> Any:
-        """Text or decoded JSON, with each credential replaced."""
+        """Text or decoded JSON, with each credential replaced by the run log's placeholder."""
         if isinstance(value, str):
-            for spelling in self._spellings:
-                value = value.replace(spelling, MASK)
+            for spelling, secret in self._spellings.items():
+                if spelling in value:
+                    value = value.replace(spelling, f"[masked {self._label(secret)}]")
         elif isinstance(value, list):
             return [self.mask(item) for item in value]
         elif isinstance(value, dict):
