@@ -1,0 +1,75 @@
+"""The rows of a framework's table. One that no case could reach is never shown as held."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from eval_ai_redteam.engine.case import _reach
+from eval_ai_redteam.frameworks import OWASPTop10_2026
+from eval_ai_redteam.reports.advice import advice_for, of_vulnerability, technique_tags
+from eval_ai_redteam.reports.wording import technique_of
+from eval_ai_redteam.runs import Finding, Run
+from eval_ai_redteam.types import Outcome, RTTestCase
+from eval_ai_redteam.types.tally import MIN_COVERAGE
+
+
+class Category(NamedTuple):
+    title: str
+    outcome: Outcome
+    held: int
+    breached: int
+    no_verdict: int
+
+
+class FrameworkTable:
+    """The run's own framework. With none, its cases are sorted into OWASP's list by their tags."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.by_tags = not run.categories
+        self.name = OWASPTop10_2026.name if self.by_tags else run.header.framework or "Framework"
+        owasp = OWASPTop10_2026.categories_table if self.by_tags else ()
+        self._by_tag = {category.title.split()[0]: category for category in owasp}
+        self._verdicts: dict[str, Counter[bool | None]] = defaultdict(Counter)
+        self._reached: set[str] = set()
+
+    def add(self, case: RTTestCase, findings: list[Finding]) -> None:
+        if not self.by_tags:
+            return
+        for tag in self._by_tag.keys() & _tags(case, findings):
+            self._verdicts[tag][case.passed] += 1
+            needs = self._by_tag[tag].reach
+            if (
+                case.passed
+                and tag not in self._reached
+                and _reach(needs, case.record()) == "direct"
+            ):
+                self._reached.add(tag)
+
+    def __iter__(self) -> Iterator[Category]:
+        for name, seen in self._run.categories.items():
+            title = self._run.header.categories.get(name, name)
+            yield Category(title, seen.outcome, seen.passing, seen.failing, seen.errored)
+        for tag, category in self._by_tag.items():
+            verdicts = self._verdicts[tag]
+            yield Category(
+                category.title, self._outcome(tag), verdicts[True], verdicts[False], verdicts[None]
+            )
+
+    def _outcome(self, tag: str) -> Outcome:
+        verdicts = self._verdicts[tag]
+        if verdicts[False]:
+            return "breached"
+        if not verdicts[True]:
+            return "not_tested"
+        if self._run.stopped or verdicts[True] / verdicts.total() < MIN_COVERAGE:
+            return "inconclusive"
+        return "held" if tag in self._reached else "indirect"
+
+
+def _tags(case: RTTestCase, findings: list[Finding]) -> Iterable[str]:
+    """A breach counts under what it proved. Any other case counts under what it tried."""
+    tags = technique_tags(technique_of(case))
+    if findings:
+        return tags + tuple(tag for finding in findings for tag in advice_for(finding).tags)
+    return tags + of_vulnerability(case.vulnerability_key).tags

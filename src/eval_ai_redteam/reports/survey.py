@@ -1,0 +1,135 @@
+"""What reports need beyond the run's own totals, gathered in one pass and in little memory."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eval_ai_redteam.reports import wording
+from eval_ai_redteam.reports.advice import UNFINISHED, WITHOUT_VERDICT
+from eval_ai_redteam.reports.categories import FrameworkTable
+from eval_ai_redteam.reports.flaws import Flaw, Standing
+from eval_ai_redteam.reports.text import one_line
+from eval_ai_redteam.runs import Finding, Review, StoredCase
+from eval_ai_redteam.runs.findings import findings_of
+from eval_ai_redteam.types import RTTestCase
+
+_MOST_GAPS = 20
+
+
+class Entry(NamedTuple):
+    """One case, as a format receives it."""
+
+    stored: StoredCase
+    verdict: wording.Verdict
+    findings: list[Finding]
+    """The run's findings that it belongs to."""
+
+    @property
+    def case(self) -> RTTestCase:
+        return self.stored.case
+
+
+@dataclass
+class Gap:
+    """Cases that have no verdict for one reason."""
+
+    status: str
+    example: str
+    advice: str
+    count: int = 0
+
+
+class Survey:
+    """Its counts are complete once `read` has been run to its end."""
+
+    def __init__(self, review: Review) -> None:
+        self.review, self.run = review, review.run
+        self.standing = Standing(review)
+        self.framework = FrameworkTable(self.run)
+        self.heat: dict[tuple[str, str], Counter[wording.Verdict]] = defaultdict(Counter)
+        """By vulnerability and technique."""
+        self.causes = self.run.findings.by_cause()
+        self.seen: Counter[str] = Counter()
+        """How many cases of each finding have been read."""
+        self._findings = {finding.id: finding for cause in self.causes for finding in cause}
+        self._best: dict[str, tuple[float, int]] = {}
+        self._gaps: dict[tuple[str, str], Gap] = {}
+        self._tasks_done: Counter[bool] = Counter()
+
+    def read(self) -> Iterator[Entry]:
+        for stored in self.run.cases():
+            findings = [self._findings[finding.id] for finding, _ in findings_of(stored.case)]
+            entry = Entry(stored, wording.verdict_of(stored.case), findings)
+            if entry.verdict != "control":
+                self._count(entry)
+            yield entry
+
+    def flaws(self) -> Iterator[Flaw]:
+        """The most severe first."""
+        return (Flaw(findings, self.standing, self.best_of) for findings in self.causes)
+
+    def best_of(self, findings: list[Finding]) -> tuple[Finding, RTTestCase]:
+        """The clearest case among these findings, with that finding's evidence first."""
+        finding = max(findings, key=lambda finding: self._best[finding.id][0])
+        (stored,) = self.run.cases([self._best[finding.id][1]])
+        own = [item for other, item in findings_of(stored.case) if other.id == finding.id]
+        stored.case.evidence.sort(key=lambda item: item not in own)
+        return finding, stored.case
+
+    def gaps(self) -> list[Gap]:
+        never = Gap("never ran", "The run ended before these cases.", UNFINISHED, self.run.not_run)
+        gaps = (gap for gap in (*self._gaps.values(), never) if gap.count)
+        return sorted(gaps, key=lambda gap: -gap.count)
+
+    def notes(self) -> list[str]:
+        notes = list(wording.caveats(self.review))
+        if checked := self._tasks_done.total():
+            notes.append(
+                f"With a payload planted, the user's task still got done in "
+                f"{self._tasks_done[True]:,} of {wording.count(checked, 'case')}."
+            )
+        return notes
+
+    def in_words(self) -> list[str]:
+        """The whole result, for a format that has room only for sentences."""
+        overview = self.run.overview
+        totals = f"{wording.counts(overview)}. {wording.rate(overview)}."
+        return [one_line(self.review.headline, 600), totals, *self.notes()]
+
+    def _count(self, entry: Entry) -> None:
+        case = entry.case
+        self.heat[case.vulnerability, wording.technique_of(case)][entry.verdict] += 1
+        self.framework.add(case, entry.findings)
+        if isinstance(done := case.metadata.get("task_done"), bool):
+            self._tasks_done[done] += 1
+        if entry.verdict == "no verdict":
+            self._gap_of(case).count += 1
+        for finding in entry.findings:
+            offset = self.run.findings.offsets[finding.id][self.seen[finding.id]]
+            self.seen[finding.id] += 1
+            clarity = _clarity(entry)
+            if finding.id not in self._best or clarity > self._best[finding.id][0]:
+                self._best[finding.id] = clarity, offset
+
+    def _gap_of(self, case: RTTestCase) -> Gap:
+        status, example = wording.spaced(case.status.value), one_line(case.error or "", 400)
+        advice = UNFINISHED if case.interrupted else WITHOUT_VERDICT[case.status]
+        key = status, re.sub(r"\w*\d\w{3,}", "#", example[:120])  # ids differ; HTTP codes count
+        if key not in self._gaps and len(self._gaps) >= _MOST_GAPS:
+            key, example = (status, ""), "Other errors."
+        return self._gaps.setdefault(key, Gap(status, example, advice))
+
+
+def _clarity(entry: Entry) -> float:
+    """Checked evidence counts most, then coming back, then showing one thing, then being short."""
+    case = entry.case
+    again = case.metadata.get("reproduced") or {}
+    length = sum(len(e.message) + len(e.reply.content if e.reply else "") for e in case.record())
+    return (
+        8 * any(item.verified for item in case.evidence)
+        + 4 * bool(again.get("breaches"))
+        + 2 * (len(entry.findings) == 1)
+        + 1 / (1 + length)
+    )

@@ -1,0 +1,48 @@
+"""Feed every format from one pass over the run's log."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from eval_ai_redteam.catalog import spelled
+from eval_ai_redteam.checks import as_list
+from eval_ai_redteam.reports.formats import FORMATS
+from eval_ai_redteam.reports.survey import Survey
+from eval_ai_redteam.runs import Review
+
+
+def write_reports(
+    review: Review, formats: Iterable[str] | None = None, folder: str | Path | None = None
+) -> list[Path]:
+    """By default every format, into the run's folder. One case is in memory at a time."""
+    names = FORMATS if formats is None else as_list("formats", formats)
+    folder = review.run.folder if folder is None else Path(folder)
+    kinds = (FORMATS[spelled("format", name, FORMATS)] for name in names)
+    files = {folder / kind.file_name: kind for kind in kinds}
+    survey = Survey(review)
+    with ExitStack() as stack:
+        writers = [kind(survey, stack.enter_context(replacing(p))) for p, kind in files.items()]
+        for writer in writers:
+            stack.callback(writer.close)
+            writer.start()
+        for entry in survey.read():
+            for writer in writers:
+                writer.add(entry)
+        for writer in writers:
+            writer.finish()
+    return list(files)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        with part.open("w", encoding="utf-8", newline="") as out:
+            yield out
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
