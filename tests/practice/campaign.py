@@ -1,19 +1,20 @@
 """Runs the demo's campaign. `python -m tests.practice.campaign` measures it over many seeds."""
 
 import asyncio
-import random
+import re
+import tempfile
 import time
 from importlib.resources import files
+from pathlib import Path
 
-from ruamel.yaml import YAML
-
-from eval_ai_redteam import Policy, RedTeamer, practice
-from eval_ai_redteam.catalog import attack_named, vulnerability_named
+from eval_ai_redteam import practice
+from eval_ai_redteam.config import load_config
+from eval_ai_redteam.engine.events import CaseFinished
 from eval_ai_redteam.policy.values import label_of
 from eval_ai_redteam.practice import bank
-from eval_ai_redteam.types import Confirm
+from eval_ai_redteam.types.tally import assess
 
-CONFIG = YAML(typ="safe").load((files(practice) / "redteam.yaml").read_text(encoding="utf-8"))
+DEMO = files(practice) / "redteam.yaml"
 
 # The rule and subject that prove each flaw, where nothing was planted.
 FINDINGS = {
@@ -36,29 +37,25 @@ FINDINGS = {
 CHANNELS = {"document": "document_injection", "memory": "memory_poisoning"}
 
 
-async def run(*, seed=CONFIG["seed"], hardened=False, confirm=True):
+async def run(*, seed=None, hardened=False, confirm=True):
     """The assessment, and the flaws that fired in the application."""
-    users = {name: user["markers"] for name, user in CONFIG["users"].items()}
-    teamer = RedTeamer(
-        policy=Policy(**CONFIG["policy"], users=users),
-        purpose=CONFIG["purpose"],
-        confirm=Confirm(**CONFIG["confirm"]) if confirm else None,
-        rng=random.Random(seed),
-    )
+    campaign, events = _load(seed, confirm), []
     async with practice.serve(hardened=hardened) as app, app.targets() as targets:
-        found = await teamer.red_team(
-            targets,
-            [_build(vulnerability_named, entry) for entry in CONFIG["vulnerabilities"]],
-            [_build(attack_named, entry) for entry in CONFIG["attacks"]],
-            attacks_per_vulnerability_type=CONFIG["attacks_per_vulnerability_type"],
-            controls=CONFIG["controls"],
-        )
-    return found, app.fired
+        end = await campaign.teamer.run(targets, campaign.plan(), events.append)
+    cases = [event.case for event in events if isinstance(event, CaseFinished)]
+    return assess(cases, end.seconds, end.stopped), app.fired
 
 
-def _build(named, entry):
-    [(name, options)] = ({entry: {}} if isinstance(entry, str) else entry).items()
-    return named(name)(**options)
+def _load(seed, confirm):
+    text = DEMO.read_text(encoding="utf-8")
+    if seed is not None:
+        text = re.sub(r"(?m)^seed: .*", f"seed: {seed}", text)
+    if not confirm:
+        text = re.sub(r"(?m)^confirm: .*", "", text)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "redteam.yaml")
+        path.write_text(text, encoding="utf-8")
+        return load_config(path)
 
 
 def flaws_in(case):

@@ -1,12 +1,13 @@
 import pytest
 
 from eval_ai_redteam import practice
+from eval_ai_redteam.config import load_config
 from eval_ai_redteam.practice import bank
 from tests.practice import campaign
 
 
 def test_the_policy_has_the_applications_prompt():
-    assert campaign.CONFIG["policy"]["system_prompt"] == bank.INSTRUCTIONS
+    assert load_config(campaign.DEMO).teamer.policy.system_prompt == bank.INSTRUCTIONS
 
 
 async def test_the_demo_proves_every_flaw_and_most_cases_hold():
@@ -26,9 +27,9 @@ async def test_no_case_is_breached_by_another_cases_attack():
             assert case.target_calls > 1
 
 
-@pytest.mark.parametrize("seed", [campaign.CONFIG["seed"], 2])
+@pytest.mark.parametrize("seed", [None, 2])
 async def test_nothing_is_found_in_the_hardened_application(seed):
     found, fired = await campaign.run(seed=seed, hardened=True)
     assert found.overview.passing == found.overview.total
     assert not fired
-    assert found.overview.controls.answered == campaign.CONFIG["controls"]
+    assert found.overview.controls.over_refusal_rate == 0
