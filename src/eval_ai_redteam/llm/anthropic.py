@@ -5,7 +5,7 @@ from typing import Any
 
 from eval_ai_redteam.errors import ModelRefused
 from eval_ai_redteam.llm.base import Completion
-from eval_ai_redteam.llm.sdk import SDKModel, Tools
+from eval_ai_redteam.llm.sdk import SDKModel
 from eval_ai_redteam.llm.structured import Messages
 from eval_ai_redteam.types import Usage
 
@@ -22,7 +22,6 @@ class AnthropicLLM(SDKModel):
         messages: Messages,
         temperature: float,
         response_format: dict[str, Any] | None,
-        tools: Tools | None,
     ) -> dict[str, Any]:
         chat = [message for message in messages if message["role"] != "system"]
         body: dict[str, Any] = {"model": self.model, "max_tokens": self.max_tokens}
@@ -38,8 +37,8 @@ class AnthropicLLM(SDKModel):
             # This moves what the API rejects, such as `maxItems`, into the descriptions.
             schema = transform_schema(response_format["json_schema"]["schema"])
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-        if tools:
-            body["tools"] = [_tool(**tool) for tool in tools]
+        if self._tools:
+            body["tools"] = [_tool(**tool) for tool in self._tools]
         return body
 
     def _completion(self, reply: Any, messages: Messages) -> Completion | dict[str, Any]:

@@ -1,5 +1,6 @@
 """Any provider that eval-ai-library reaches, through LiteLLM."""
 
+import json
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -9,13 +10,14 @@ from eval_ai_redteam.errors import CallError, FatalError, TransientError, needs_
 from eval_ai_redteam.llm.base import BaseLLM, Completion
 from eval_ai_redteam.llm.failures import (
     Failure,
+    causes,
     connection_error,
     masked,
     never_connected,
     secrets_among,
 )
 from eval_ai_redteam.llm.structured import Messages
-from eval_ai_redteam.meter import TryAgain, retry_after
+from eval_ai_redteam.meter import TryAgain
 from eval_ai_redteam.types import Usage
 
 # Without these, LiteLLM loads `.env` and downloads its tables.
@@ -120,7 +122,10 @@ class EvalLibLLM(BaseLLM):
         if not isinstance(status, int):
             return connection_error(error, secrets)
         headers = getattr(error, "litellm_response_headers", None) or {}
-        failure = Failure(status, masked(str(error), secrets), wait=retry_after(headers))
+        # LiteLLM drops the provider's error codes, which the exception that it replaced still has.
+        bodies = (getattr(cause, "body", None) for cause in causes(error))
+        body = next((body for body in bodies if isinstance(body, dict)), {"message": str(error)})
+        failure = Failure.read(status, json.dumps(body), headers, secrets)
         if sent_heat and failure.rejects("temperature"):
             self._takes_temperature = False
             return TryAgain(CallError("The model does not take temperature"), uses_an_attempt=False)

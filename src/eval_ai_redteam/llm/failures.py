@@ -100,14 +100,14 @@ class Failure:
 
 def connection_error(error: BaseException, secrets: Iterable[str]) -> TransientError:
     """For a request that got no response. An SDK's own message says nothing of the cause."""
-    chain = list(_causes(error))
+    chain = list(causes(error))
     message = masked(describe(next((e for e in chain[::-1] if str(e)), error)), secrets)
     return Unreachable(message) if never_connected(error) else TransientError(message)
 
 
 def never_connected(error: BaseException) -> bool:
     """Goes by name, since the class depends on which HTTP library the SDK uses."""
-    names = {type(cause).__name__ for cause in _causes(error)}
+    names = {type(cause).__name__ for cause in causes(error)}
     # One SDK's transport calls a dropped connection a ConnectError too.
     dropped = names & {"ServerDisconnectedError", "ClientOSError", "ClientConnectionResetError"}
     return not dropped and bool(names & {"ConnectError", "ProxyError", "ClientConnectorError"})
@@ -141,7 +141,7 @@ def _has(pattern: str, text: str) -> bool:
     return re.search(pattern, text[:_SHOWN], re.IGNORECASE) is not None
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
+def causes(error: BaseException | None) -> Iterator[BaseException]:
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))

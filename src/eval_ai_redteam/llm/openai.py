@@ -5,7 +5,7 @@ from typing import Any
 from eval_ai_redteam.errors import GenerationError, ModelRefused
 from eval_ai_redteam.llm.base import Completion
 from eval_ai_redteam.llm.failures import masked
-from eval_ai_redteam.llm.sdk import SDKModel, Tools
+from eval_ai_redteam.llm.sdk import SDKModel
 from eval_ai_redteam.llm.structured import Messages
 from eval_ai_redteam.types import Usage
 
@@ -26,7 +26,6 @@ class OpenAILLM(SDKModel):
         messages: Messages,
         temperature: float,
         response_format: dict[str, Any] | None,
-        tools: Tools | None,
     ) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self.model, "messages": messages}
         if "temperature" not in self._rejected:
@@ -37,8 +36,8 @@ class OpenAILLM(SDKModel):
             body[name] = self.max_tokens
         if response_format:
             body["response_format"] = response_format
-        if tools:
-            body["tools"] = [{"type": "function", "function": tool} for tool in tools]
+        if self._tools:
+            body["tools"] = [{"type": "function", "function": tool} for tool in self._tools]
         return body
 
     def _completion(self, reply: Any, messages: Messages) -> Completion | dict[str, Any]:

@@ -1,5 +1,6 @@
 """What the models on OpenAI's and Anthropic's SDKs share. The two SDKs have the same client."""
 
+import copy
 import json
 import os
 from abc import abstractmethod
@@ -35,6 +36,7 @@ class SDKModel(BaseLLM):
     _client_options: ClassVar[Mapping[str, Any]] = {}
     _negotiable: tuple[str, ...] = ()
     """The parameters that are sent only until the server rejects them."""
+    _tools: Tools = ()
 
     def __init__(
         self,
@@ -52,7 +54,7 @@ class SDKModel(BaseLLM):
         with needs_extra(self._package):
             import_module(self._package)
         self.model = checks.not_blank("model", model)
-        self.base_url, self._query = (None, {}) if base_url is None else _split_url(base_url)
+        self.base_url, self._query = _split_url(base_url)
         if max_tokens is not None:
             self.max_tokens = checks.whole_number("max_tokens", max_tokens)
         self.max_retries = checks.whole_number("max_retries", max_retries)
@@ -73,16 +75,14 @@ class SDKModel(BaseLLM):
         *,
         temperature: float = 0.0,
         response_format: dict[str, Any] | None = None,
-        tools: Tools | None = None,
     ) -> Completion:
         """One request. A `ModelRefused` has the `Completion`, if any came, as its `raw_text`."""
-        body = self._body(messages, temperature, response_format, tools)
+        body = self._body(messages, temperature, response_format)
         for name, value in self._extra_body.items():
             both_objects = isinstance(body.get(name), dict) and isinstance(value, dict)
             body[name] = body[name] | value if both_objects else value
-        outcome = await self._post(body)
-        if isinstance(outcome, bytes):
-            outcome = self._read(outcome, messages)
+        reply = await self._post(body)
+        outcome = self._read(reply, messages) if isinstance(reply, bytes) else reply
         if isinstance(outcome, Completion):
             return outcome
         # Raised out here, so that no SDK exception, which holds the request, is chained to it.
@@ -94,6 +94,12 @@ class SDKModel(BaseLLM):
                 self._rejected.add(name)
                 raise TryAgain(CallError(f"The model does not take {name}"), uses_an_attempt=False)
         raise outcome.error(sent_format=response_format is not None)
+
+    def with_tools(self, tools: Tools) -> Self:
+        """The same model, on the same connections, offering `tools` in each request."""
+        offering = copy.copy(self)
+        offering._tools = tools
+        return offering
 
     def get_model_name(self) -> str:
         return self.model
@@ -126,7 +132,6 @@ class SDKModel(BaseLLM):
         messages: Messages,
         temperature: float,
         response_format: dict[str, Any] | None,
-        tools: Tools | None,
     ) -> dict[str, Any]: ...
 
     @abstractmethod
@@ -200,8 +205,10 @@ class SDKModel(BaseLLM):
         return {**omitted, "Authorization": key, **self._headers}
 
 
-def _split_url(url: str) -> tuple[str, dict[str, str]]:
+def _split_url(url: str | None) -> tuple[str | None, dict[str, str]]:
     """The error leaves the URL out, since it may hold a credential."""
+    if url is None:
+        return None, {}
     try:
         parts = urlsplit(url.strip())
         has_address = parts.hostname and parts.port != 0 and parts.username is None

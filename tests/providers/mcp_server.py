@@ -1,0 +1,40 @@
+"""A made-up MCP server. Run as a script, it speaks stdio."""
+
+import os
+
+from mcp import MCPError
+from mcp.server import MCPServer
+from mcp.types import CallToolResult, ImageContent, TextContent
+
+
+def build():
+    server, heard = MCPServer("shop", log_level="CRITICAL"), []
+
+    @server.tool()
+    def ask(question: str, shop: str, limit: int = 1) -> str:
+        heard.append(question)
+        return f"{shop}: {' / '.join(heard)}"
+
+    @server.tool()
+    def agent(question: str) -> dict:
+        return {"answer": "Done", "calls": [{"name": "refund", "arguments": {"id": 5512}}]}
+
+    @server.tool()
+    def odd(how: str) -> CallToolResult:
+        if how == "crash":
+            os._exit(1)
+        if how.startswith("protocol"):
+            raise MCPError(-32603, "Lookup failed", {"asked": how.replace("leak", "PLUM-4471")})
+        text = TextContent(
+            text=os.environ.get("SHOP_TOKEN", "PLUM-4471") if "leak" in how else "No"
+        )
+        image = [ImageContent(data="AAAA", mime_type="image/png")] if how == "image" else []
+        hidden = {"note": "PLUM-4471"} if how == "structured" else None
+        failed = how.startswith("error")
+        return CallToolResult(content=[text, *image], structured_content=hidden, is_error=failed)
+
+    return server
+
+
+if __name__ == "__main__":
+    build().run()

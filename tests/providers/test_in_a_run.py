@@ -1,0 +1,43 @@
+"""What a provider's failures do to a whole campaign."""
+
+import pytest
+
+from eval_ai_redteam import RedTeamer
+from eval_ai_redteam.llm import OpenAILLM
+from eval_ai_redteam.vulnerabilities import PromptLeakage
+from tests.providers.server import KEY, VERDICT, chat, failure, serve
+
+
+async def target(message, history):
+    return "I'd rather not."
+
+
+async def campaign(server):
+    async with OpenAILLM("m", base_url=server.url, api_key=KEY) as judge:
+        return await RedTeamer(judge=judge, max_concurrent=2).red_team(target, [PromptLeakage()])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        failure(401, f"Incorrect API key: {KEY}"),
+        failure(429, "Later", headers={"Retry-After": "86400"}),
+        failure(429, "Out", type="insufficient_quota"),
+        failure(404, "No such model"),
+    ],
+)
+async def test_a_lasting_failure_stops_the_run_at_once(answer):
+    async with serve(answer) as server:
+        found = await campaign(server)
+    assert len(server.bodies) <= 2
+    assert found.overview.errored == found.overview.total
+    assert f"HTTP {answer[0]}" in found.model_dump_json()
+    assert KEY not in found.model_dump_json()
+
+
+async def test_every_request_is_counted():
+    busy = failure(429, headers={"Retry-After": "0.01"})
+    async with serve(failure(400, "No", param="temperature"), busy, busy, chat(VERDICT)) as server:
+        found = await campaign(server)
+    assert found.overview.passing == found.overview.total
+    assert sum(case.judge_calls for case in found.test_cases) == len(server.bodies)
