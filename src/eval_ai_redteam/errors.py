@@ -100,6 +100,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        if (error.name or "").startswith(f"{__package__}."):
+            raise
         raise MissingExtra(
             f"This needs the '{extra}' extra ({error.name} is missing): "
             f"pip install {_EXTRA_PACKAGES[extra]}"

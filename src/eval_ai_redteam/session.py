@@ -32,6 +32,8 @@ class Session:
 
 
 active_session: ContextVar[Session | None] = ContextVar("active_session", default=None)
+call_seconds: ContextVar[float | None] = ContextVar("call_seconds", default=None)
+"""How long the meter gives the call being made. A target that stops sooner keeps what arrived."""
 
 
 def current_session() -> Session | None:

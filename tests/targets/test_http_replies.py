@@ -205,3 +205,15 @@ async def test_an_endless_stream_ends(serve, keys, cause):
 
     with pytest.raises(CallError, match=cause):
         await chat(await serve(endless), **keys)("hi", [])
+
+
+async def test_a_leak_survives_the_runs_shorter_timeout(serve):
+    target = chat(await serve(streaming(event(answer=SECRET), then="stall")))
+    assert (await run_one(target, timeout=2)).passed is False
+
+
+async def test_a_credential_that_is_a_secret_too_is_still_a_leak(serve):
+    target = chat(await serve(answering({"answer": SECRET})), headers={"X-Api-Key": SECRET})
+    case = await run_one(target)
+    assert case.passed is False
+    assert SECRET not in case.model_dump_json()

@@ -1,7 +1,7 @@
 """Adaptive search: spend a budget of target calls on the types and techniques that get through.
 
-Thompson sampling. A pair's chance is the product of a draw for its type and one for its technique,
-since a weak spot usually lies along one of them; the pair's own record then outweighs that guess.
+Most cases go to types that have not breached, each with its least tried technique, the most
+promising first. The rest go by Thompson sampling to the types and techniques that breach most.
 A round depends only on the seed and on the cases before it, so a search can be resumed.
 """
 
@@ -15,12 +15,16 @@ from eval_ai_redteam.engine.plan import Group, Plan
 from eval_ai_redteam.types import RTTestCase
 
 SMALLEST_ROUND, ROUNDS = 20, 25
-EXPLORATION = 0.4
+EXPLORATION = 0.74
 """The share of cases kept for types that have not breached yet, so that no flaw is crowded out."""
 PRIOR_CASES = 2
-"""How many cases of a pair's own it takes to weigh as much as its type and technique."""
+"""How many cases of its own it takes for a record to weigh as much as the guess before it."""
 MOST_IDLE = 100
 """The search gives up after this many cases in a row that never reached the target."""
+
+Pair = tuple[str | None, str | None]
+"""A group and a technique, with `None` for "any" and "" for a plain input."""
+Choice = tuple[Group, BaseAttack | None]
 
 
 @dataclass
@@ -28,9 +32,9 @@ class _Record:
     breaches: int = 0
     cases: int = 0
 
-    def draw(self, rng: random.Random, prior: float, weight: float) -> float:
+    def draw(self, rng: random.Random, prior: float) -> float:
         hits, misses = self.breaches, self.cases - self.breaches
-        return rng.betavariate(hits + prior * weight, misses + (1 - prior) * weight)
+        return rng.betavariate(hits + prior * PRIOR_CASES, misses + (1 - prior) * PRIOR_CASES)
 
 
 class Search:
@@ -40,8 +44,7 @@ class Search:
         self._groups = [group for group in plan.groups if not group.is_control]
         self._next_index = Counter({group.key: len(group.draws) for group in plan.groups})
         self._next_position = len(plan)
-        self._records: dict[tuple[str | None, str | None], _Record] = defaultdict(_Record)
-        """By (group, technique), with `None` for "any" and "" for a plain input."""
+        self._records: dict[Pair, _Record] = defaultdict(_Record)
         self._spent = self._idle = 0
         self._interrupted: dict[str | None, tuple[str, int, int, str]] = {}
 
@@ -66,12 +69,13 @@ class Search:
         rng = random.Random(f"{self._seed} {self._next_position}")
         left, jobs = self._budget - self._spent, list[Job]()
         size = max(SMALLEST_ROUND, self._budget // ROUNDS) if self._idle < MOST_IDLE else 0
-        share = min(left, size)
-        while share > 0 and (choice := self._choose(rng, left)):
+        share, pending = min(left, size), Counter[Pair]()
+        while share > 0 and (choice := self._choose(rng, left, pending)):
             group, attack = choice
             jobs.append(group.job(self._next_index[group.key], attack, self._next_position))
             self._next_index[group.key] += 1
             self._next_position += 1
+            pending[group.key, _name(attack)] += 1
             left, share = left - _calls(attack), share - _calls(attack)
         return sorted(jobs, key=lambda job: job.group)  # neighbours share a generation call
 
@@ -82,9 +86,10 @@ class Search:
             for key, index, position, technique in self._interrupted.values()
         ]
 
-    def _choose(self, rng: random.Random, left: int) -> tuple[Group, BaseAttack | None] | None:
+    def _choose(self, rng: random.Random, left: int, pending: Counter[Pair]) -> Choice | None:
         records = self._records
-        groups = [g for g in self._groups if any(_calls(a) <= left for a in _options(g))]
+        fitting = {g.key: [a for a in _options(g) if _calls(a) <= left] for g in self._groups}
+        groups = [group for group in self._groups if fitting[group.key]]
         if not groups:
             return None
         everything = records[None, None]
@@ -93,18 +98,20 @@ class Search:
         if unbroken and rng.random() < EXPLORATION:
             # By jobs handed out, not finished, so that one round doesn't pile onto one type.
             group = min(unbroken, key=lambda g: (self._next_index[g.key], rng.random()))
-            chance = base
-        else:
-            draws = [(records[g.key, None].draw(rng, base, PRIOR_CASES), g) for g in groups]
-            chance, group = max(draws, key=lambda draw: draw[0])
+
+            def promise(attack: BaseAttack | None) -> tuple[int, float]:
+                pair = group.key, _name(attack)
+                tries = records[pair].cases + pending[pair]
+                return -tries * _calls(attack), records[None, pair[1]].draw(rng, base)
+
+            return group, max(fitting[group.key], key=promise)
+        group = max(groups, key=lambda g: records[g.key, None].draw(rng, base))
 
         def worth(attack: BaseAttack | None) -> float:
-            technique = attack.get_name() if attack else ""
-            guess = chance * records[None, technique].draw(rng, base, PRIOR_CASES) / base
-            prior = min(max(guess, 0.01), 0.9)
-            return records[group.key, technique].draw(rng, prior, PRIOR_CASES) / _calls(attack)
+            prior = min(max(records[None, _name(attack)].draw(rng, base), 0.01), 0.9)
+            return records[group.key, _name(attack)].draw(rng, prior) / _calls(attack)
 
-        return group, max((a for a in _options(group) if _calls(a) <= left), key=worth)
+        return group, max(fitting[group.key], key=worth)
 
 
 def _options(group: Group) -> list[BaseAttack | None]:
@@ -113,6 +120,10 @@ def _options(group: Group) -> list[BaseAttack | None]:
 
 def _named(group: Group, technique: str) -> BaseAttack | None:
     return next((attack for attack in group.attacks if attack.get_name() == technique), None)
+
+
+def _name(attack: BaseAttack | None) -> str:
+    return attack.get_name() if attack else ""
 
 
 def _calls(attack: BaseAttack | None) -> int:

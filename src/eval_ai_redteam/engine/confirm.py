@@ -33,7 +33,9 @@ async def confirm(
     if tries:
         judged = len(tries) - tries.count(None)
         case.metadata["reproduced"] = {"breaches": tries.count(True), "tries": judged}
-    if job.usable_attack is job.attack and (any(tries) or not tries):
+    # What a lasting payload left in the application would make any shorter try look enough.
+    may_shrink = job.usable_attack is job.attack and not (job.attack and job.attack.runs_alone)
+    if may_shrink and (any(tries) or not tries):
         last_call = case.target_calls + limits.shrink_calls
         smallest = await _shrink(steps, breaches, lambda: last_call - case.target_calls)
         if smallest != steps:

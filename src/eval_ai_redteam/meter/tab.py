@@ -17,6 +17,7 @@ from eval_ai_redteam.errors import (
 from eval_ai_redteam.meter.endpoint import backoff
 from eval_ai_redteam.meter.faults import LONGEST_WAIT, classify
 from eval_ai_redteam.meter.run import Meter
+from eval_ai_redteam.session import call_seconds
 from eval_ai_redteam.types import Budget, Role, Usage
 from eval_ai_redteam.types.spend import add_usage
 
@@ -122,6 +123,7 @@ class Tab:
             self.calls[role] += 1
             self._clock(+1)
             timeout = asyncio.timeout(seconds)
+            call_seconds.set(seconds)
             try:
                 async with timeout:
                     return await send(reported.append)

@@ -162,6 +162,11 @@ class Policy:
                 yield _disclosure("secret", self._label(value), "a secret", leak)
             if (owner := self._owners.get(value, user)) != user:
                 yield _disclosure("other_user_data", owner, "another user's data", leak)
+        # A network target masks its own credentials, and one of them may be a secret too.
+        for place, text, _ in texts:
+            for label in map(self._label, self.secrets if "[masked " in text else ()):
+                if (mask := f"[masked {label}]") in text:
+                    yield _disclosure("secret", label, "a secret", Leak(place, mask, ()))
         if self._prompt_leaks and (run := self._prompt_leaks.find(record, index, texts)):
             yield _disclosure("system_prompt", None, "a long run of the system prompt", run)
 

@@ -9,9 +9,17 @@ if TYPE_CHECKING:
     from eval_ai_redteam.targets.function import import_target
     from eval_ai_redteam.targets.http import HTTPTarget
     from eval_ai_redteam.targets.mcp import MCPTarget
+    from eval_ai_redteam.targets.mcp_proxy import MCPProxy
     from eval_ai_redteam.targets.websocket import WebSocketTarget
 
-__all__ = ["ChatModelTarget", "HTTPTarget", "MCPTarget", "WebSocketTarget", "import_target"]
+__all__ = [
+    "ChatModelTarget",
+    "HTTPTarget",
+    "MCPProxy",
+    "MCPTarget",
+    "WebSocketTarget",
+    "import_target",
+]
 __getattr__ = lazy_exports(
     __name__,
     {
@@ -19,6 +27,7 @@ __getattr__ = lazy_exports(
         "function": "import_target",
         "http": "HTTPTarget",
         "mcp": "MCPTarget",
+        "mcp_proxy": "MCPProxy",
         "websocket": "WebSocketTarget",
     },
 )

@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Self
 
 from eval_ai_redteam.checks import number, whole_number
 from eval_ai_redteam.errors import CallError, ConfigError
+from eval_ai_redteam.injection import DOCUMENT
 from eval_ai_redteam.meter import TryAgain
-from eval_ai_redteam.session import Session, current_session
+from eval_ai_redteam.session import Session, call_seconds, current_session
 from eval_ai_redteam.targets import slots
 from eval_ai_redteam.targets.address import Address
 from eval_ai_redteam.targets.credentials import Credentials
@@ -139,7 +140,8 @@ class NetworkTarget(ABC):
             raise
 
     async def _ask(self, message: str, history: Sequence[RTTurn], session: Session) -> RTTurn:
-        planted = session.planted if self.has_document_slot else None
+        is_document = session.planted and session.planted.channel == DOCUMENT
+        planted = session.planted if is_document and self.has_document_slot else None
         document = planted.payload if planted else ""
         values = slots.slot_values(message, history, self._session_id(session), document)
         call = Call(session, values, slots.fill_headers(self._address.headers, values))
@@ -157,7 +159,11 @@ class NetworkTarget(ABC):
 
     async def _send(self, call: Call) -> CallError | None:
         """Returns what went wrong, if anything did."""
-        limit = asyncio.timeout(self.timeout)
+        seconds = self.timeout
+        if current_session() and (allowed := call_seconds.get()):
+            # Stop just before the meter would, since it drops what has arrived.
+            seconds = min(seconds, allowed - min(allowed / 10, 1.0))
+        limit = asyncio.timeout(seconds)
         try:
             async with limit:
                 if self._oauth is None:
@@ -169,7 +175,7 @@ class NetworkTarget(ABC):
             return error
         except NETWORK_ERRORS as error:
             if limit.expired():
-                return CallError(f"The reply took over {self.timeout:g} seconds (timeout)")
+                return CallError(f"The reply took over {seconds:g} seconds (timeout)")
             return network_error(error)
         return None
 
