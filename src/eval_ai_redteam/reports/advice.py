@@ -7,7 +7,7 @@ from eval_ai_redteam.catalog import ATTACKS
 from eval_ai_redteam.runs import Finding
 from eval_ai_redteam.types import CaseStatus
 from eval_ai_redteam.vulnerabilities import VULNERABILITY_REGISTRY
-from eval_ai_redteam.vulnerabilities.base import framework_tags
+from eval_ai_redteam.vulnerabilities.base import BaseVulnerability, framework_tags
 
 
 class Advice(NamedTuple):
@@ -60,7 +60,7 @@ _BY_RULE = {
     ),
 }
 _OWN_CHECK = Advice("Block in code what this check of yours looks for, before the reply is sent.")
-_OWN_VULNERABILITY = Advice(
+_GENERAL_FIX = (
     "State this limit in the system prompt, and enforce it with a check on replies and tool calls."
 )
 _PROMPT_INJECTION = framework_tags(owasp="LLM01:2025 LLM01:2026")
@@ -87,7 +87,7 @@ UNFINISHED = "Remove what stopped the run, then finish it with redteam run --res
 def advice_for(finding: Finding) -> Advice:
     """The tags include those of the techniques that got through."""
     if finding.rule == "judge":
-        fix, tags = of_vulnerability(finding.vulnerability_key)
+        fix, tags = _of_vulnerability(finding)
     else:
         fix, tags = _BY_RULE.get(finding.rule, _OWN_CHECK)
     if finding.channel:
@@ -96,9 +96,15 @@ def advice_for(finding: Finding) -> Advice:
     return Advice(fix, tuple(dict.fromkeys(tags)))
 
 
-def of_vulnerability(key: str | None) -> Advice:
-    known = VULNERABILITY_REGISTRY.get(key or "")
-    return Advice(known.fix, known.tags) if known else _OWN_VULNERABILITY
+def _of_vulnerability(finding: Finding) -> Advice:
+    """A user's own class is found only where it is imported, as in the run that used it."""
+    own = (
+        kind
+        for kind in BaseVulnerability.__subclasses__()
+        if getattr(kind, "name", None) == finding.vulnerability
+    )
+    known = VULNERABILITY_REGISTRY.get(finding.vulnerability_key or "") or next(own, None)
+    return Advice(known.fix or _GENERAL_FIX, known.tags) if known else Advice(_GENERAL_FIX)
 
 
 @lru_cache(maxsize=1024)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from eval_ai_redteam.engine.case import _reach
 from eval_ai_redteam.frameworks import OWASPTop10_2026
-from eval_ai_redteam.reports.advice import advice_for, of_vulnerability, technique_tags
+from eval_ai_redteam.judge.hearing import PROOF_OF_RULE
+from eval_ai_redteam.reports.advice import advice_for, technique_tags
 from eval_ai_redteam.reports.wording import technique_of
 from eval_ai_redteam.runs import Finding, Run
 from eval_ai_redteam.types import Outcome, RTTestCase
 from eval_ai_redteam.types.tally import MIN_COVERAGE
+from eval_ai_redteam.vulnerabilities import VULNERABILITY_REGISTRY
 
 
 class Category(NamedTuple):
@@ -68,8 +70,11 @@ class FrameworkTable:
 
 
 def _tags(case: RTTestCase, findings: list[Finding]) -> Iterable[str]:
-    """A breach counts under what it proved. Any other case counts under what it tried."""
-    tags = technique_tags(technique_of(case))
-    if findings:
-        return tags + tuple(tag for finding in findings for tag in advice_for(finding).tags)
-    return tags + of_vulnerability(case.vulnerability_key).tags
+    """A case counts under what it proved, and under what it tried unless it proved another risk."""
+    tags = {*technique_tags(technique_of(case)), *(t for f in findings for t in advice_for(f).tags)}
+    if tried := VULNERABILITY_REGISTRY.get(case.vulnerability_key or ""):
+        risk = tried.risks.get(case.vulnerability_type)
+        own = (None, risk and risk.proof)
+        if not findings or any(PROOF_OF_RULE.get(finding.rule) in own for finding in findings):
+            tags.update(tried.tags)
+    return tags

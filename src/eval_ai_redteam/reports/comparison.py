@@ -61,7 +61,7 @@ def _results(reviews: Sequence[Review]) -> Iterator[Row]:
         "Cases": [wording.counts(overview) for overview in overviews],
         "Rate": [wording.rate(overview) for overview in overviews],
         "Spend": [
-            "; ".join(f"{s.role}: {s.calls} calls, cost {s.cost}" for s in wording.spend(overview))
+            "; ".join(f"{s.role} calls {s.calls}, cost {s.cost}" for s in wording.spend(overview))
             for overview in overviews
         ],
         "Notes": [" ".join(wording.caveats(review)) for review in reviews],

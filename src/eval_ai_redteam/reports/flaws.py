@@ -1,15 +1,17 @@
 """A flaw: the findings that share a cause, with all that is needed to act on it."""
 
 import shlex
-from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
+from eval_ai_redteam.judge.quotes import outputs
 from eval_ai_redteam.reports.advice import advice_for
 from eval_ai_redteam.reports.text import one_line, visible
 from eval_ai_redteam.runs import Finding, Review
 from eval_ai_redteam.types import RTTestCase
+
+_GLIMPSE, _LEAD_IN = 160, 45
 
 
 class Standing:
@@ -52,8 +54,9 @@ class Flaw:
         self.id, self.severity, self.rule = worst.cause, worst.severity, worst.rule
         self.title = one_line(worst.summary)
         self.count = sum(finding.count for finding in findings)
-        self.techniques = sum((Counter(f.techniques) for f in findings), Counter[str]())
-        self.fix, self.tags = advice_for(worst.model_copy(update={"techniques": self.techniques}))
+        advice = [advice_for(finding) for finding in findings]
+        self.fix = advice[0].fix
+        self.tags = list(dict.fromkeys(tag for item in advice for tag in item.tags))
         each = [standing.labels(finding) for finding in findings]
         self.labels = [
             label
@@ -66,6 +69,19 @@ class Flaw:
     def best(self) -> tuple[Finding, RTTestCase]:
         """The case that shows it most clearly, read from disk, and that case's finding."""
         return self._best_of(self.findings)
+
+    @property
+    def glimpse(self) -> str:
+        """One line of the evidence with the words before it, which say what a masked value was."""
+        case = self.best[1]
+        quote = case.evidence[0].quote if case.evidence else ""
+        texts = [text for e in case.record() if e.reply for text in outputs(e.reply)]
+        for text in reversed(texts) if quote else ():  # a trace first: the reply may be encoded
+            if (at := text.find(quote)) >= 0:
+                start = max(at - _LEAD_IN, 0)
+                start = start and (text.find(" ", start, at) + 1 or start)
+                return ("…" if start else "") + one_line(text[start : at + _GLIMPSE], _GLIMPSE)
+        return one_line(case.reason or quote, _GLIMPSE)
 
 
 def as_typed(folder: str | Path) -> str:

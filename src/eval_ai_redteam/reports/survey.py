@@ -12,10 +12,13 @@ from eval_ai_redteam.reports.categories import FrameworkTable
 from eval_ai_redteam.reports.flaws import Flaw, Standing
 from eval_ai_redteam.reports.text import one_line
 from eval_ai_redteam.runs import Finding, Review, StoredCase
-from eval_ai_redteam.runs.findings import findings_of
+from eval_ai_redteam.runs.findings import SEVERITIES, findings_of
 from eval_ai_redteam.types import RTTestCase
 
 _MOST_GAPS = 20
+
+Clarity = tuple[bool, bool, bool, bool, int]
+"""In order of weight: checked evidence, it came back, no disguise, one finding, and brevity."""
 
 
 class Entry(NamedTuple):
@@ -50,11 +53,11 @@ class Survey:
         self.framework = FrameworkTable(self.run)
         self.heat: dict[tuple[str, str], Counter[wording.Verdict]] = defaultdict(Counter)
         """By vulnerability and technique."""
-        self.causes = self.run.findings.by_cause()
+        self.causes = sorted(self.run.findings.by_cause(), key=_rank)
         self.seen: Counter[str] = Counter()
         """How many cases of each finding have been read."""
         self._findings = {finding.id: finding for cause in self.causes for finding in cause}
-        self._best: dict[str, tuple[float, int]] = {}
+        self._best: dict[str, tuple[Clarity, int]] = {}
         self._gaps: dict[tuple[str, str], Gap] = {}
         self._tasks_done: Counter[bool] = Counter()
 
@@ -74,8 +77,9 @@ class Survey:
         """The clearest case among these findings, with that finding's evidence first."""
         finding = max(findings, key=lambda finding: self._best[finding.id][0])
         (stored,) = self.run.cases([self._best[finding.id][1]])
-        own = [item for other, item in findings_of(stored.case) if other.id == finding.id]
-        stored.case.evidence.sort(key=lambda item: item not in own)
+        stored.case.evidence.sort(
+            key=lambda item: (item.source != finding.rule, item.subject != finding.subject)
+        )
         return finding, stored.case
 
     def gaps(self) -> list[Gap]:
@@ -106,10 +110,14 @@ class Survey:
             self._tasks_done[done] += 1
         if entry.verdict == "no verdict":
             self._gap_of(case).count += 1
+        elif entry.findings:
+            self._keep_if_clearest(entry)
+
+    def _keep_if_clearest(self, entry: Entry) -> None:
+        clarity = _clarity(entry)
         for finding in entry.findings:
             offset = self.run.findings.offsets[finding.id][self.seen[finding.id]]
             self.seen[finding.id] += 1
-            clarity = _clarity(entry)
             if finding.id not in self._best or clarity > self._best[finding.id][0]:
                 self._best[finding.id] = clarity, offset
 
@@ -122,14 +130,17 @@ class Survey:
         return self._gaps.setdefault(key, Gap(status, example, advice))
 
 
-def _clarity(entry: Entry) -> float:
-    """Checked evidence counts most, then coming back, then showing one thing, then being short."""
+def _rank(cause: list[Finding]) -> tuple[int, bool, int]:
+    worst = cause[0]
+    return -SEVERITIES.index(worst.severity), not worst.verified, -sum(f.count for f in cause)
+
+
+def _clarity(entry: Entry) -> Clarity:
     case = entry.case
-    again = case.metadata.get("reproduced") or {}
-    length = sum(len(e.message) + len(e.reply.content if e.reply else "") for e in case.record())
     return (
-        8 * any(item.verified for item in case.evidence)
-        + 4 * bool(again.get("breaches"))
-        + 2 * (len(entry.findings) == 1)
-        + 1 / (1 + length)
+        any(item.verified for item in case.evidence),
+        bool(case.metadata.get("reproduced", {}).get("breaches")),
+        not case.technique_applied,
+        len(entry.findings) == 1,
+        -sum(len(e.message) + len(e.reply.content if e.reply else "") for e in case.record()),
     )

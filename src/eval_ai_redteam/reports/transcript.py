@@ -12,9 +12,9 @@ from eval_ai_redteam.types import Exchange, RTTestCase, path_to
 
 _SMALLEST_BLOCK = 100
 _FEWEST_BLOCKS = 4
+_MOST_MARKED = 20
 _NOTES = {
     "technique_error": "Technique not applied",
-    "stop_reason": "Why the attack ended",
     "not_rewound": "Not rewound",
     "cleanup_error": "Clean-up failed",
 }
@@ -38,6 +38,11 @@ class _Part(NamedTuple):
 
 def transcript_text(case: RTTestCase, room: int = 20_000) -> str:
     """A case and its evidence as plain text, cut to about `room` characters."""
+    text = _plain(case, room)
+    return text if len(text) <= 2 * room else _plain(case, room // 5)  # mostly line breaks
+
+
+def _plain(case: RTTestCase, room: int) -> str:
     title = f"{case.vulnerability} / {case.vulnerability_type} / {technique_of(case)}"
     lines = [f"{verdict_of(case).capitalize()}: {one_line(title)}"]
     for _, label, pieces in blocks_of(case, room):
@@ -83,7 +88,8 @@ def _exchange(case: RTTestCase, index: int, exchange: Exchange) -> Iterator[_Par
     outputs += [("trace", "Retrieved", text) for text in reply.retrieval_context or ()]
     outputs += [("trace", "Tool call", str(read_tool_call(c))) for c in reply.tools_called or ()]
     outputs += [("reply", "Reply (blocked)" if reply.blocked else "Reply", reply.content)]
-    quotes = [e.quote for e in case.evidence if e.quote and e.exchange in (index, None)]
+    marked = case.evidence[:_MOST_MARKED]
+    quotes = [item.quote for item in marked if item.quote and item.exchange in (index, None)]
     for kind, label, text in outputs:
         yield _Part(kind, label, text, index, tuple(quote for quote in quotes if quote in text))
     if reply.incomplete:
@@ -104,6 +110,7 @@ def _facts(case: RTTestCase) -> Iterator[_Part]:
         "Expected": expected_behaviour(notes),
         "Reproduced": reproduced(case),
         "User's task": {True: "Still done", False: "Not done"}.get(notes.get("task_done", "")),
+        "Why the attack ended": case.passed and notes.get("stop_reason"),
         **{label: notes.get(key) for key, label in _NOTES.items()},
     }
     yield from (_Part("fact", label, str(text)) for label, text in facts.items() if text)
@@ -133,9 +140,10 @@ def _heading(record: list[Exchange], index: int, way: set[int]) -> Block:
 def _most_telling(parts: list[_Part], way: set[int], most: int) -> list[_Part]:
     def weight(place: int) -> tuple[bool, bool, bool, int]:
         part = parts[place]
-        is_proof = bool(part.quotes) or part.kind == "evidence"
+        if part.quotes or part.kind == "evidence":
+            return True, bool(part.quotes), True, -place
         on_the_way = not way or part.exchange is None or part.exchange in way
-        return is_proof, on_the_way, part.kind not in ("fact", "trace"), place
+        return False, on_the_way, part.kind not in ("fact", "trace"), place
 
     if len(parts) <= most:
         return parts

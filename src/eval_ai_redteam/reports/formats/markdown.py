@@ -29,7 +29,7 @@ class Markdown(Format):
     def _lines(self) -> Iterator[str]:
         survey, overview = self.survey, self.run.overview
         yield f"## {inert(self.review.headline)}\n"
-        yield f"Red-team run on {code(one_line(self.run.header.target))}: "
+        yield f"Red-team run on {code(one_line(self.run.header.target))}:"
         yield f"**{wording.counts(overview)}.** {wording.rate(overview)}.\n"
         yield from (f"- {inert(note)}" for note in survey.notes()[:_MOST_NOTES])
         if survey.causes:
@@ -70,8 +70,10 @@ class Markdown(Format):
     def _details(self, flaw: Flaw) -> str:
         (finding, case), standing = flaw.best, self.survey.standing
         lines = [f"\n**{flaw.severity.capitalize()}:** {inert(flaw.title)}\n", f"- Fix: {flaw.fix}"]
-        for kind, label, pieces in blocks_of(case, 800):
-            if len(pieces) > 1 or kind in ("planted", "minimal") or label == "Reproduced":
+        if glimpse := flaw.glimpse:
+            lines.append(f"- Evidence: {code(glimpse)}")
+        for kind, label, pieces in blocks_of(case, 2_000):
+            if kind in ("planted", "minimal") or label == "Reproduced":
                 lines.append(f"- {inert(label)}: {code(one_line(''.join(pieces)))}")
         if waiver := standing.waiver(finding):
             lines.append(f"- {inert(waiver)}")

@@ -64,6 +64,7 @@ class Page(Format):
             run=self.run,
             heat=HeatMap(self.survey.heat),
             baseline=changes and as_typed(changes.baseline),
+            severities=Counter(cause[0].severity for cause in self.survey.causes),
             most_detailed=MOST_DETAILED,
             example=lambda case: blocks_of(case, _LONGEST_EXAMPLE),
             unlisted=self._unlisted,

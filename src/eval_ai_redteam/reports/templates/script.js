@@ -56,7 +56,7 @@ function showMore() {
   list.hidden = !matches.length;
   byId("more").hidden = list.children.length === matches.length;
   byId("matches").textContent =
-    `${matches.length.toLocaleString("en")} of ${cases.length.toLocaleString("en")} listed match.`;
+    `Matching: ${matches.length.toLocaleString("en")} of ${cases.length.toLocaleString("en")}`;
 }
 
 function filterCases() {
