@@ -9,16 +9,15 @@ from urllib.parse import quote
 
 from eval_ai_redteam.reports.flaws import Flaw
 from eval_ai_redteam.reports.formats.base import Format
-from eval_ai_redteam.reports.text import Allowance, one_line
+from eval_ai_redteam.reports.text import one_line
 from eval_ai_redteam.reports.transcript import transcript_text
 from eval_ai_redteam.reports.wording import count
 from eval_ai_redteam.runs import Finding
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 MOST_RESULTS, _MOST_TAGS = 25_000, 10
-_TRANSCRIPT_BYTES = 6_000_000
+_MOST_TRANSCRIPTS, _LONGEST_TRANSCRIPT = 500, 4_000
 """GitHub takes 10 MB gzipped, and a reply may not compress at all."""
-_LEAST_TRANSCRIPT, _LONGEST_TRANSCRIPT = 400, 4_000
 _SCORES = {"critical": "9.5", "high": "8.0", "medium": "5.5", "low": "2.0"}
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
 
@@ -29,7 +28,7 @@ class Sarif(Format):
     def finish(self) -> None:
         findings = list(islice(self.run.findings, MOST_RESULTS))
         causes = {finding.cause for finding in findings}
-        self._allowance = Allowance(_TRANSCRIPT_BYTES, len(findings), _LONGEST_TRANSCRIPT)
+        self._with_transcript = {finding.id for finding in findings[:_MOST_TRANSCRIPTS]}
         version = json.dumps(self.run.header.version)
         self.out.write(
             f'{{"$schema":"{_SCHEMA}","version":"2.1.0","runs":[{{"tool":{{"driver":'
@@ -71,10 +70,10 @@ class Sarif(Format):
         yield ", ".join([finding.id, f"{count(finding.count, 'case')} of {where}", *labels])
         yield self.survey.standing.waiver(finding)
         yield f"Reproduce: {self.survey.standing.command(finding)}"
-        if (room := self._allowance.room) < _LEAST_TRANSCRIPT:
-            yield self._allowance.spend("The transcript is in run.jsonl.")
+        if finding.id in self._with_transcript:
+            yield transcript_text(self.survey.best_of([finding])[1], _LONGEST_TRANSCRIPT)
         else:
-            yield self._allowance.spend(transcript_text(self.survey.best_of([finding])[1], room))
+            yield "The transcript is in report.html."
 
     def _about_run(self) -> dict[str, Any]:
         header, overview, words = self.run.header, self.run.overview, self.survey.in_words()
