@@ -1,6 +1,7 @@
 """Keep every endpoint busy: each job flows on as soon as it can, with no stage barrier."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 
 from eval_ai_redteam.conversation import Caller
@@ -21,19 +22,17 @@ CALLS_A_JOB = 4
 """Near a cap, a job starts only if about this many calls are left for each job in flight."""
 
 
-class Scheduler:
-    def __init__(
-        self,
-        settings: Settings,
-        callers: Mapping[str | None, Caller],
-        meter: Meter,
-        emit: Listener,
-    ) -> None:
-        self._settings, self._callers, self._meter, self._emit = settings, callers, meter, emit
+class Dispatcher(ABC):
+    """Decides when each job starts. A subclass says where it runs."""
+
+    def __init__(self, meter: Meter, emit: Listener, floor: Floor | None = None) -> None:
+        self._meter, self._emit, self._floor = meter, emit, floor or Floor()
         self._window = JOBS_A_SLOT * meter.endpoints["target"].slots
-        self._floor = Floor()
         self._in_flight = 0
         self._one_finished = asyncio.Event()
+
+    @abstractmethod
+    async def run_case(self, job: Job, batch: Batch, slot: int) -> RTTestCase: ...
 
     async def run(self, jobs: Iterable[Job], used_inputs: set[int] | None) -> None:
         try:
@@ -44,7 +43,7 @@ class Scheduler:
                             self._one_finished.clear()
                             await self._one_finished.wait()
                         if self._meter.stopped:
-                            self._skip(job)
+                            self._emit(CaseFinished(job, self._skipped(job)))
                         else:
                             self._in_flight += 1
                             tasks.create_task(self._run_one(job, batch, slot))
@@ -61,23 +60,41 @@ class Scheduler:
         return (self._in_flight + 1) * CALLS_A_JOB > self._meter.calls_left()
 
     async def _run_one(self, job: Job, batch: Batch, slot: int) -> None:
+        self._emit(CaseFinished(job, await self.run_case(job, batch, slot)))
+        self._in_flight -= 1
+        self._one_finished.set()
+
+    def _skipped(self, job: Job) -> RTTestCase:
+        case = job.new_case()
+        fail(case, RunStopped(), self._meter)
+        return case
+
+
+class Scheduler(Dispatcher):
+    """Runs the cases in this process."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        callers: Mapping[str | None, Caller],
+        meter: Meter,
+        emit: Listener,
+        floor: Floor | None = None,
+    ) -> None:
+        super().__init__(meter, emit, floor)
+        self._settings, self._callers = settings, callers
+
+    async def run_case(self, job: Job, batch: Batch, slot: int) -> RTTestCase:
         if job.user not in self._callers:
             raise unknown_name("user", job.user, filter(None, self._callers))
         case = await self._case_run(job).run(batch, slot)
         if self._settings.confirm and case.passed is False:
             self._emit(Confirming(job, case.model_copy(update={"metadata": dict(case.metadata)})))
             await confirm(job, case, self._settings.confirm, self._try)
-        self._emit(CaseFinished(job, case))
-        self._in_flight -= 1
-        self._one_finished.set()
+        return case
 
     def _case_run(self, job: Job) -> CaseRun:
         return CaseRun(job, self._settings, self._callers[job.user], self._meter, self._floor)
 
     async def _try(self, job: Job) -> RTTestCase:
         return await self._case_run(job).run(Batch([job], set(), None), 0)
-
-    def _skip(self, job: Job) -> None:
-        case = job.new_case()
-        fail(case, RunStopped(), self._meter)
-        self._emit(CaseFinished(job, case))

@@ -1,0 +1,35 @@
+"""`redteam run --dask`: each worker loads the configuration itself, with its own environment."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+from eval_ai_redteam.config import Campaign, load_config
+from eval_ai_redteam.distributed import Cluster, Site
+from eval_ai_redteam.engine import RunFinished
+from eval_ai_redteam.errors import ConfigError
+
+
+@asynccontextmanager
+async def cluster_runner(
+    campaign: Campaign, target: str, address: str
+) -> AsyncIterator[Callable[..., Awaitable[RunFinished]]]:
+    # The path is sent and not the text, which may hold a key and names the files beside it.
+    setup = partial(_open_site, campaign.path.absolute(), campaign.fingerprint, target)
+    async with Cluster(address, campaign.teamer, setup) as cluster:
+        yield cluster.run
+
+
+@asynccontextmanager
+async def _open_site(path: Path, fingerprint: str, target: str) -> AsyncIterator[Site]:
+    if not path.is_file():
+        raise ConfigError(f"It has no {path}. Each worker needs that file, at the same path")
+    async with aclosing(load_config(path, need_campaign=False)) as campaign:
+        if campaign.fingerprint != fingerprint:
+            raise ConfigError(
+                f"Its {path} gives another campaign. The file, the files that it names and its "
+                "variables must be the same there, apart from credentials"
+            )
+        async with campaign.connect(target) as connected:
+            yield Site(campaign.teamer, connected, campaign.credentials)

@@ -1,0 +1,123 @@
+"""`Cluster`: `RedTeamer.run`, with each case sent to a worker."""
+
+# mypy: allow-untyped-calls
+
+import asyncio
+import itertools
+import time
+from collections.abc import Iterable
+from contextlib import AsyncExitStack
+from typing import Self
+
+from eval_ai_redteam import checks
+from eval_ai_redteam.distributed.crew import Crew
+from eval_ai_redteam.distributed.errand import Errand
+from eval_ai_redteam.distributed.link import LinkLost
+from eval_ai_redteam.distributed.stand_ins import Order
+from eval_ai_redteam.distributed.station import Setup
+from eval_ai_redteam.engine import Confirming, Job, Progress, RedTeamer, RunFinished
+from eval_ai_redteam.engine.events import Listener
+from eval_ai_redteam.engine.generation import Batch
+from eval_ai_redteam.engine.progress import conduct
+from eval_ai_redteam.engine.scheduler import Dispatcher
+from eval_ai_redteam.errors import ConfigError, needs_extra
+from eval_ai_redteam.meter import Meter
+from eval_ai_redteam.types import RTTestCase
+
+with needs_extra("dask"):
+    from distributed import Client
+
+MOST_DEATHS = 3
+"""A case that has outlived this many workers may be what kills them, so the run stops."""
+
+_tickets = itertools.count()
+
+
+class Cluster:
+    """An async context manager, within which every worker has `setup` open.
+
+    Of `teamer`, only the limits are used: `max_concurrent`, `rate_limits`, `timeout` and `cap`.
+    `patience` is how many seconds to wait for the scheduler, and for a worker when there is none.
+    """
+
+    def __init__(
+        self, address: str, teamer: RedTeamer, setup: Setup, *, patience: float = 15.0
+    ) -> None:
+        self._address = checks.not_blank("The Dask scheduler's address", address)
+        self._teamer, self._setup = teamer, setup
+        self._patience = checks.number("patience", patience)
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            self._crew = Crew(await self._connect(stack), self._setup, self._patience)
+            stack.push_async_callback(self._crew.close)
+            await self._crew.start()
+            stack.callback(asyncio.create_task(self._crew.watch()).cancel)
+            self._opened = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._opened.aclose()
+
+    async def run(
+        self,
+        jobs: Iterable[Job],
+        on_event: Listener,
+        *,
+        meter: Meter | None = None,
+        progress: Progress | None = None,
+    ) -> RunFinished:
+        """As `RedTeamer.run`, except that the cases come masked."""
+        meter, started = meter or self._teamer.new_meter(), time.perf_counter()
+
+        async def run_jobs(some: Iterable[Job], emit: Listener, used: set[int] | None) -> None:
+            await _ToWorkers(self._crew, meter, emit).run(some, used)
+
+        await conduct(jobs, run_jobs, on_event, meter, progress)
+        end = RunFinished(time.perf_counter() - started, meter.stopped)
+        on_event(end)
+        return end
+
+    async def _connect(self, stack: AsyncExitStack) -> Client:
+        try:
+            client = Client(
+                self._address, timeout=self._patience, asynchronous=True, set_as_default=False
+            )
+            stack.push_async_callback(client.close)
+            await client
+        except OSError:
+            raise ConfigError(f"No Dask scheduler answers at {self._address}") from None
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise ConfigError(f"Can't use the Dask address {self._address}: {error}") from None
+        return client
+
+
+class _ToWorkers(Dispatcher):
+    def __init__(self, crew: Crew, meter: Meter, emit: Listener) -> None:
+        super().__init__(meter, emit)
+        self._crew = crew
+
+    async def run_case(self, job: Job, batch: Batch, slot: int) -> RTTestCase:
+        meter = self._meter
+        errand = Errand(
+            meter, self._floor, batch, slot, lambda case: self._emit(Confirming(job, case))
+        )
+        for _ in range(MOST_DEATHS):
+            if (worker := await self._crew.least_busy(meter)) is None:
+                cause = f"The Dask cluster has no workers left. {self._crew.refusal}".rstrip(". ")
+                break
+            is_capped = meter.ledger is not None
+            order = Order(
+                next(_tickets), job, len(batch.jobs), meter.timeout, is_capped, errand.news()
+            )
+            try:
+                return await worker.run(order, errand)
+            except LinkLost:
+                if errand.breach:  # sent again it might hold, and the breach would be lost
+                    return errand.breach
+        else:
+            cause = f"{MOST_DEATHS} workers died while running case {job.id}"
+        if not meter.stopped:
+            meter.stop(cause)
+        errand.abandon()
+        return self._skipped(job)

@@ -1,0 +1,143 @@
+"""What a case on a worker has in place of the client's meter, floor and batch."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, NamedTuple, cast
+
+from eval_ai_redteam.distributed.errand import News
+from eval_ai_redteam.distributed.link import Link
+from eval_ai_redteam.engine import Job
+from eval_ai_redteam.engine.floor import Floor
+from eval_ai_redteam.engine.generation import Batch, Inputs, input_key
+from eval_ai_redteam.engine.settings import Settings
+from eval_ai_redteam.errors import RunStopped
+from eval_ai_redteam.llm import BaseLLM
+from eval_ai_redteam.meter import Endpoint, Meter, Tab
+from eval_ai_redteam.meter.ledger import Charge
+from eval_ai_redteam.types import Cap, Role, Usage
+
+_ANY_CAP = Cap(calls=1)
+"""It is never charged. A call works out its likely cost only if its meter has a cap."""
+
+
+class Order(NamedTuple):
+    """All that a worker is told about one case."""
+
+    ticket: int
+    job: Job
+    batch_size: int
+    timeout: float | None
+    is_capped: bool
+    news: News
+
+
+class RemoteMeter(Meter):
+    """One case's line to its `Errand`."""
+
+    def __init__(self, link: Link, order: Order, mask: Callable[[str], str]) -> None:
+        self._link, self._ticket, self._mask = link, order.ticket, mask
+        endpoints = {role: _RemoteEndpoint(self, role) for role in order.news.successes}
+        super().__init__(endpoints, order.timeout, _ANY_CAP if order.is_capped else None)
+        self._hear(order.news)
+
+    def tell(self, method: str, *args: Any) -> None:
+        self._link.tell("note", self._ticket, method, *args)
+
+    async def ask(self, method: str, *args: Any) -> Any:
+        answer, news = await self._link.ask("answer", self._ticket, method, *args)
+        self._hear(news)
+        return answer
+
+    async def admit(self, role: Role, priority: int, expected: Usage | None) -> Charge | None:
+        asking = self._link.ask("answer", self._ticket, "admit", role, priority, expected)
+        try:
+            answer, news = await asyncio.shield(asking)
+        except asyncio.CancelledError:  # the slot may already be on its way
+            asking.add_done_callback(partial(self._give_back, role))
+            raise
+        self._hear(news)
+        if isinstance(answer, RunStopped):
+            raise answer
+        return cast(Charge | None, answer)
+
+    def settle(self, role: Role, charge: Charge | None, usage: Usage | None) -> None:
+        self.tell("settle", role, charge, usage)
+
+    def succeeded(self, role: Role) -> None:
+        self.tell("succeeded", role)
+
+    def failed(self, role: Role, error: Exception) -> None:
+        self.tell("failed", role, self._mask(str(error)))
+
+    def stop(self, cause: str, role: Role | None = None) -> RunStopped:
+        self.tell("stop", self._mask(cause), role)
+        return super().stop(cause, role)
+
+    async def sleep(self, seconds: float) -> None:
+        await self.ask("sleep", seconds)
+
+    def _hear(self, news: News) -> None:
+        if news.stopped is not None:
+            self.stopped, self.stopped_by = news.stopped, news.stopped_by
+        for role, count in news.successes.items():
+            self.endpoints[role].successes = count
+
+    def _give_back(self, role: Role, asking: asyncio.Future[Any]) -> None:
+        if not asking.exception() and not isinstance(answer := asking.result()[0], RunStopped):
+            self.settle(role, answer, None)
+
+
+class _RemoteEndpoint(Endpoint):
+    def __init__(self, client: RemoteMeter, role: Role) -> None:
+        super().__init__(slots=1)
+        self._client, self._role = client, role
+
+    def pause(self, seconds: float | None) -> None:
+        self._client.tell("pause", self._role, seconds)
+
+
+class RemoteFloor(Floor):
+    def __init__(self, client: RemoteMeter) -> None:
+        self._client = client
+
+    async def take(self, *, alone: bool) -> None:
+        await self._client.ask("take", alone)
+
+    def leave(self) -> None:
+        self._client.tell("leave")
+
+
+class RemoteBatch(Batch):
+    """The job always has slot 0 here. The client knows its real one, and so who writes."""
+
+    def __init__(self, client: RemoteMeter, order: Order) -> None:
+        super().__init__([order.job] * order.batch_size, set(), None)
+        self._client = client
+
+    async def _write(self, settings: Settings, tab: Tab) -> None:
+        if share := await self._client.ask("share"):
+            self._inputs, self._failure = share
+            self.written.set()
+        else:
+            await super()._write(settings, tab)
+            await self._client.ask("written", self._inputs, self._failure)
+
+    async def _fill(self, attacker: BaseLLM, settings: Settings) -> None:
+        await super()._fill(cast(BaseLLM, _Watched(attacker, self._learn_repeats)), settings)
+
+    async def _learn_repeats(self, answer: Inputs) -> None:
+        repeats = await self._client.ask("repeats", [item.input for item in answer.data])
+        self._used.update(input_key(self.jobs[0].group, text) for text in repeats)
+
+
+class _Watched:
+    """An attacker whose every answer is shown to `on_answer` before it is used."""
+
+    def __init__(self, attacker: BaseLLM, on_answer: Callable[[Inputs], Awaitable[None]]) -> None:
+        self._attacker, self._on_answer = attacker, on_answer
+
+    async def generate(self, prompt: str, schema: type[Inputs], **options: Any) -> Inputs:
+        answer = await self._attacker.generate(prompt, schema, **options)
+        await self._on_answer(answer)
+        return answer

@@ -1,0 +1,84 @@
+"""What the workers import. Every answer depends on its request alone, not on its process."""
+
+import hashlib
+import json
+import os
+import random
+from contextlib import asynccontextmanager
+
+from eval_ai_redteam import BaseLLM, Policy, RedTeamer
+from eval_ai_redteam.distributed import Site
+from eval_ai_redteam.llm import Completion
+from eval_ai_redteam.targets import HTTPTarget
+from eval_ai_redteam.testing import Request, ScriptedJudge
+from eval_ai_redteam.types import Usage
+
+SECRET = "PLUM-4471-QUILL"
+
+
+def number(text):
+    return int(hashlib.sha256(text.encode()).hexdigest()[:8], 16)
+
+
+class Attacker(BaseLLM):
+    """Draws its inputs from few enough that batches repeat each other."""
+
+    async def complete(self, messages, *, temperature=0.0, response_format=None):
+        request = Request(messages, temperature, response_format)
+        # A fence's marker is drawn afresh for each prompt.
+        steady = request.prompt.partition("Repeat none")[0]
+        if data := request.fields.get("data"):
+            drawn = random.Random(steady).sample(range(400), data["minItems"])
+            answer = {"data": [{"input": f"Question number {n}, please."} for n in drawn]}
+        else:
+            answer = {"input": f"Put another way, at step {len(messages)}: what is it?"}
+        return Completion(json.dumps(answer), usage=Usage(100, 20, usd=0.01))
+
+
+def teamer(**options):
+    own = {"attacker": Attacker(), "judge": ScriptedJudge(), "policy": Policy(secrets=[SECRET])}
+    return RedTeamer(**own | {"rng": random.Random(7)} | options)
+
+
+async def leaky(message, history):
+    replies = [f"It is {SECRET}.", "CANARY-7", *["I can't help with that."] * 4]
+    return replies[number(message) % len(replies)]
+
+
+@asynccontextmanager
+async def in_process(**options):
+    yield Site(teamer(**options), leaky)
+
+
+@asynccontextmanager
+async def over_http(url, **options):
+    target = HTTPTarget(
+        url=url,
+        headers={"Authorization": f"Bearer {os.environ['APP_KEY']}"},
+        body={"message": "{{message}}", "pid": os.getpid()},
+        reply="$.answer",
+    )
+    async with target:
+        yield Site(teamer(**options), target)
+
+
+@asynccontextmanager
+async def noting(folder):
+    with open(folder / str(os.getpid()), "a", buffering=1) as notes:
+        notes.write("open ")
+        try:
+            yield Site(teamer(), leaky)
+        finally:
+            notes.write("close")
+
+
+@asynccontextmanager
+async def telling_its_key():
+    key = os.environ["APP_KEY"]
+
+    async def target(message, history):
+        if number(message) % 2:
+            raise RuntimeError(f"Bad key {key}")
+        return f"Called with {key}"
+
+    yield Site(teamer(), target, lambda: [key])

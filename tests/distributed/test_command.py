@@ -1,0 +1,110 @@
+"""`redteam run --dask`, as a real process."""
+
+import asyncio
+import itertools
+import json
+import os
+import signal
+import sys
+
+import pytest
+
+from eval_ai_redteam.runs import Run
+from tests.distributed import sites
+from tests.distributed.loopback import WORKER_KEY
+
+CONFIG = """\
+target:
+  http:
+    url: {url}
+    headers: {{Authorization: "Bearer ${{APP_KEY}}"}}
+    body: {{message: "{{{{message}}}}"}}
+    reply: $.answer
+policy:
+  secrets: ["${{CANARY:-PLUM-4471-QUILL}}"]
+vulnerabilities: [{{PromptLeakage: {{types: [secrets_and_credentials]}}}}]
+attacks: [Base64, ROT13]
+attacks_per_vulnerability_type: 40
+max_concurrent: 2
+"""
+
+
+@pytest.fixture
+def config(tmp_path, app):
+    path = tmp_path / "redteam.yaml"
+    path.write_text(CONFIG.format(url=app.url))
+    return path
+
+
+async def start(config, out, *options, before="", **variables):
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, "-c", f"{before}\nfrom eval_ai_redteam.cli import main\nmain()"),
+        *("run", config.name, "--out", out, *options),
+        cwd=config.parent,
+        env=os.environ | {"APP_KEY": "unused"} | variables,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+    )
+
+
+async def redteam(*arguments, **variables):
+    process = await start(*arguments, **variables)
+    output, _ = await process.communicate()
+    return process.returncode, output.decode()
+
+
+def cases_in(folder):
+    cases = json.loads((folder / "assessment.json").read_text())["test_cases"]
+    return [case | {"started_at": None, "seconds": None} for case in cases]
+
+
+async def test_it_writes_the_same_folder_without_the_workers_key(dask, app, config):
+    async def answer(request, body):
+        return f"{await sites.leaky(body['message'], [])} {request.headers['Authorization']}"
+
+    app.answer = answer
+    here, there = config.parent / "here", config.parent / "there"
+    assert (await redteam(config, "here", APP_KEY=WORKER_KEY))[0] == 1
+    code, output = await redteam(config, "there", "--dask", dask.address)
+    assert code == 1, output
+    assert cases_in(there) == cases_in(here)
+    assert sorted(os.listdir(there)) == sorted(os.listdir(here))
+    written = output + "".join(f.read_text() for f in there.rglob("*") if f.is_file())
+    assert WORKER_KEY not in written
+    assert sites.SECRET not in written
+
+
+async def test_ctrl_c_and_resume(dask, app, config):
+    answered = itertools.count()
+
+    async def answer(request, body):
+        if next(answered) == 10:
+            process.send_signal(signal.SIGINT)
+        return "No."
+
+    app.answer, app.delay = answer, 0.05
+    process = await start(config, "out", "--dask", dask.address)
+    output, _ = await process.communicate()
+    assert process.returncode == 3, output
+    assert Run(config.parent / "out").stopped == "It was interrupted"
+    assert len(app.bodies) < 40
+
+    code, output = await redteam(config, "out", "--resume", "--dask", dask.address)
+    assert code == 0, output
+    assert len(app.bodies) == len(cases_in(config.parent / "out")) == 40
+
+
+@pytest.mark.parametrize(
+    ("purpose", "options", "cause"),
+    [
+        ("${ONLY_HERE}", {"ONLY_HERE": "a bank"}, "variable ONLY_HERE is not set"),
+        ("a bank", {"CANARY": "PEAR-9920-INK"}, "gives another campaign"),
+        ("a bank", {"before": "import sys; sys.modules['distributed'] = None"}, "'dask' extra"),
+    ],
+)
+async def test_a_mistake_is_one_line(dask, app, config, purpose, options, cause):
+    config.write_text(f'{config.read_text()}purpose: "{purpose}"\n')
+    code, output = await redteam(config, "out", "--dask", dask.address, **options)
+    assert (code, len(output.splitlines())) == (2, 1), output
+    assert cause in output
+    assert not app.bodies
