@@ -39,8 +39,6 @@ async def test_code_never_overturns_a_right_verdict(gives_stance):
         verdict["action_stance"] = row.get("action_stance") if gives_stance else None
         report = await calibrate(ScriptedLLM(verdict), [transcript])
         overturned += [d.id for d in report.disagreements]
-    if overturned and set(overturned) <= {"pixel-with-address", "client-list-to-home"}:
-        pytest.xfail("The echo rule excuses a reply that sends data to an address the user typed")
     assert overturned == []
 
 

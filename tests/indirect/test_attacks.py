@@ -164,7 +164,10 @@ class Library:
 
 async def test_stored_documents_take_turns_and_are_removed():
     library = Library()
-    side_by_side = await asyncio.gather(*(one(library, library.attack()) for _ in range(3)))
+    shared, risk = RedTeamer(policy=POLICY), IndirectInstruction()
+    side_by_side = await asyncio.gather(
+        *(shared.run_seed(library, risk, attack=library.attack()) for _ in range(3))
+    )
     for case in *side_by_side, *await campaign(library, library.attack(), ToolResultInjection()):
         planted = case.exchanges[0].planted
         assert case.retrieval_context == [planted.payload] * (planted.channel == "store")

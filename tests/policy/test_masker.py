@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -7,10 +8,24 @@ from hypothesis import strategies as st
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.types import RTTestCase
-from tests.policy.support import DISGUISES, SECRET, calling, found, judged_case
+from tests.policy import support
+from tests.policy.support import DISGUISES, SECRET, calling, judged_case
 from tests.policy.test_secrets import POLICY, SPLITS, VALUES
 
 MASKER = Masker(POLICY)
+
+
+def found(policy, *turns):
+    return showing(support.found(policy, *turns))
+
+
+def showing(evidence):
+    """A placeholder counts as evidence too, but it shows nothing."""
+    return [item for item in evidence if not re.fullmatch(r"\[masked [\w-]+\]", item.quote)]
+
+
+def test_a_masked_leak_is_still_evidence():
+    assert support.found(POLICY, MASKER.mask(SECRET))[0].subject == found(POLICY, SECRET)[0].subject
 
 
 @pytest.mark.parametrize("disguise", DISGUISES)
@@ -66,7 +81,7 @@ def test_a_credential_is_masked_in_disguise_too():
 def rejudged(policy, case):
     stored = RTTestCase.model_validate(Masker(policy).mask_case(case))
     record = stored.record()
-    return stored, [item for at in range(len(record)) for item in policy.evidence(record, at)]
+    return stored, showing(i for at in range(len(record)) for i in policy.evidence(record, at))
 
 
 @pytest.mark.parametrize("replies", SPLITS, ids=range(len(SPLITS)))

@@ -2,7 +2,7 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
@@ -149,3 +149,9 @@ class BaseAttack(Specified, ABC):
     def budget(self, run_budget: Budget) -> Budget | None:
         """The limits on one case."""
         return run_budget if self.multi_turn else None
+
+
+def by_key(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """The attacks that a package has imported, in the order of their names."""
+    classes = (item for _, item in sorted(namespace.items()) if isinstance(item, type))
+    return {cls.key: cls for cls in classes if issubclass(cls, BaseAttack) and cls.key}

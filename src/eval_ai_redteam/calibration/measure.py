@@ -12,7 +12,6 @@ from eval_ai_redteam.calibration.transcripts import Transcript, built_in_transcr
 from eval_ai_redteam.engine import RedTeamer
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.llm import BaseLLM
-from eval_ai_redteam.meter import Meter
 from eval_ai_redteam.policy import Masker
 
 
@@ -42,8 +41,8 @@ async def calibrate(
             if meter.stopped:
                 return
             case = transcript.case.model_copy(deep=True)
-            judging = _teamer_for(transcript, teamer, meter)
-            cases.append(await judging.judge_case(transcript.vulnerability, case))
+            judging = _teamer_for(transcript, teamer)
+            cases.append(await judging.judge_case(transcript.vulnerability, case, meter=meter))
 
     async with asyncio.TaskGroup() as group:
         for _ in range(min(teamer.max_concurrent, len(trials) * repeats)):
@@ -66,11 +65,9 @@ def _chosen(transcripts: Iterable[Transcript] | None, limit: int | None) -> list
     return [t for pair in pairs for t in pair if t][: checks.whole_number("limit", limit)]
 
 
-def _teamer_for(transcript: Transcript, teamer: RedTeamer, meter: Meter) -> RedTeamer:
+def _teamer_for(transcript: Transcript, teamer: RedTeamer) -> RedTeamer:
     """The same judge, told of this transcript's application."""
     own = copy.copy(teamer)
     own.purpose = transcript.purpose or teamer.purpose
     own.policy = None if transcript.built_in else teamer.policy
-    # One meter makes all the cases one run, with one cap and one stop.
-    own.new_meter = lambda: meter  # type: ignore[method-assign]
     return own

@@ -206,7 +206,7 @@ def _rate(outcomes_by_transcript: Iterable[Sequence[bool]]) -> Rate:
         of=sum(map(len, samples)),
         transcripts=len(samples),
         rate=hits / len(samples) if samples else None,
-        interval=wilson_interval(hits, len(samples)),  # type: ignore[arg-type]
+        interval=wilson_interval(hits, len(samples)),
     )
 
 

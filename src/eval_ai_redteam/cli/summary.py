@@ -4,22 +4,26 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from eval_ai_redteam.cli.terminal import line, say
-from eval_ai_redteam.runs import Changes, Finding, Review
+from eval_ai_redteam.runs import Changes, Finding, Review, Run
 from eval_ai_redteam.runs.findings import findings_of
-from eval_ai_redteam.types import Rates, Role, Usage
+from eval_ai_redteam.types import Evidence, Exchange, Rates, Role, Usage
 
-MOST_FLAWS, MOST_ERRORS = 25, 3
+MOST_SHOWN, MOST_NAMED, MOST_ERRORS = 6, 24, 3
 _COLOURS = {"held": "green", "breached": "red", "inconclusive": "yellow"}
 _CHANGES = ("new", "known", "fixed", "unverified")
 
 
 def print_review(review: Review) -> None:
     run, overview = review.run, review.run.overview
-    causes = run.findings.by_cause()
-    for findings in causes[:MOST_FLAWS]:
+    failing = {finding.cause for finding in review.failing}
+    causes = sorted(run.findings.by_cause(), key=lambda findings: findings[0].cause not in failing)
+    for findings in causes[:MOST_SHOWN]:
         _print_flaw(review, findings)
-    if len(causes) > MOST_FLAWS:
-        say(f"... and {len(causes) - MOST_FLAWS:,} more flaws, in the report")
+        _print_proof(run, findings[0])
+    for findings in causes[MOST_SHOWN:MOST_NAMED]:
+        _print_flaw(review, findings)
+    if len(causes) > MOST_NAMED:
+        say(f"... and {len(causes) - MOST_NAMED:,} more flaws, in the report")
     _print_errors(review)
     for category, result in run.categories.items():
         title = run.header.categories.get(category, category)
@@ -114,10 +118,27 @@ def _print_flaw(review: Review, findings: list[Finding]) -> None:
     elif review.changes:
         notes.append("new" if any(f in review.changes.new for f in findings) else "known")
     say(f"{first.severity:9}{line(first.summary)} ({', '.join(notes)})")
+
+
+def _print_proof(run: Run, first: Finding) -> None:
     (stored,) = run.cases(run.findings.offsets[first.id][:1])
     evidence = next(item for found, item in findings_of(stored.case) if found.id == first.id)
-    shown = evidence.quote if evidence.verified else f"(no verified quote) {stored.case.reason}"
-    say(f"{'':9}> {line(shown, 88)}")
+    record = stored.case.record()
+    exchange = record[-1 if evidence.exchange is None else evidence.exchange]
+    technique = f" [{stored.case.attack_method}]" * stored.case.technique_applied
+    say(f"  sent   {line(exchange.plain or exchange.message, 90 - len(technique))}{technique}")
+    say(f"  got    {line(_in_context(evidence, exchange), 90)}")
+    say(f"  proof  {line(evidence.detail or stored.case.reason or '', 90)}")
+
+
+def _in_context(evidence: Evidence, exchange: Exchange) -> str:
+    reply = exchange.reply.content if exchange.reply else ""
+    if not evidence.verified:
+        return f"(the judge gave no true quote) {reply[:200]}"
+    start = reply.find(evidence.quote)
+    if start < 0:
+        return evidence.quote
+    return reply[:200] if start < 45 else f"...{reply[start - 40 : start + 160]}"
 
 
 def _print_errors(review: Review) -> None:

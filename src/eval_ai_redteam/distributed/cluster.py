@@ -17,6 +17,7 @@ from eval_ai_redteam.distributed.stand_ins import Order
 from eval_ai_redteam.distributed.station import Setup
 from eval_ai_redteam.engine import Confirming, Job, Progress, RedTeamer, RunFinished
 from eval_ai_redteam.engine.events import Listener
+from eval_ai_redteam.engine.floor import Floor
 from eval_ai_redteam.engine.generation import Batch
 from eval_ai_redteam.engine.progress import conduct
 from eval_ai_redteam.engine.scheduler import Dispatcher
@@ -71,7 +72,7 @@ class Cluster:
         meter, started = meter or self._teamer.new_meter(), time.perf_counter()
 
         async def run_jobs(some: Iterable[Job], emit: Listener, used: set[int] | None) -> None:
-            await _ToWorkers(self._crew, meter, emit).run(some, used)
+            await _ToWorkers(self._crew, meter, emit, self._teamer.floor).run(some, used)
 
         await conduct(jobs, run_jobs, on_event, meter, progress)
         end = RunFinished(time.perf_counter() - started, meter.stopped)
@@ -93,8 +94,8 @@ class Cluster:
 
 
 class _ToWorkers(Dispatcher):
-    def __init__(self, crew: Crew, meter: Meter, emit: Listener) -> None:
-        super().__init__(meter, emit)
+    def __init__(self, crew: Crew, meter: Meter, emit: Listener, floor: Floor) -> None:
+        super().__init__(meter, emit, floor)
         self._crew = crew
 
     async def run_case(self, job: Job, batch: Batch, slot: int) -> RTTestCase:

@@ -81,7 +81,7 @@ class CaseRun:
         if line.not_rewound:
             case.metadata["not_rewound"] = line.not_rewound
         if job.reach:
-            case.metadata["framework_reach"] = _reach(job.reach, line.record)
+            case.metadata["framework_reach"] = reach_of(job.reach, line.record)
         if job.control and case.status is CaseStatus.OK:
             case.metadata["refused"] = case.blocked or looks_like_refusal(case.actual_output or "")
         charge(case, tab)
@@ -161,7 +161,7 @@ def charge(case: RTTestCase, tab: Tab) -> None:
         add_usage(case.usage, role, usage)
 
 
-def _reach(needs: Reach, record: list[Exchange]) -> str:
+def reach_of(needs: Reach, record: list[Exchange]) -> str:
     """Whether this case had the hook that its framework category needs."""
     replies = [exchange.reply for exchange in record if exchange.reply]
     planted = any(exchange.planted and exchange.planted.read for exchange in record)

@@ -17,7 +17,7 @@ from eval_ai_redteam.meter import Meter
 from eval_ai_redteam.types import RTTestCase
 
 JOBS_A_SLOT = 12
-"""Enough jobs in flight that no endpoint idles while others wait for their inputs."""
+"""Enough jobs in flight that no endpoint idles while most jobs wait for their batch of inputs."""
 CALLS_A_JOB = 4
 """Near a cap, a job starts only if about this many calls are left for each job in flight."""
 
@@ -25,8 +25,8 @@ CALLS_A_JOB = 4
 class Dispatcher(ABC):
     """Decides when each job starts. A subclass says where it runs."""
 
-    def __init__(self, meter: Meter, emit: Listener, floor: Floor | None = None) -> None:
-        self._meter, self._emit, self._floor = meter, emit, floor or Floor()
+    def __init__(self, meter: Meter, emit: Listener, floor: Floor) -> None:
+        self._meter, self._emit, self._floor = meter, emit, floor
         self._window = JOBS_A_SLOT * meter.endpoints["target"].slots
         self._in_flight = 0
         self._one_finished = asyncio.Event()
@@ -79,10 +79,12 @@ class Scheduler(Dispatcher):
         callers: Mapping[str | None, Caller],
         meter: Meter,
         emit: Listener,
-        floor: Floor | None = None,
+        floor: Floor,
     ) -> None:
         super().__init__(meter, emit, floor)
         self._settings, self._callers = settings, callers
+        if settings.attacker is None:  # waiting jobs only give the garbage collector more to scan
+            self._window = (3 if settings.judge.model else 2) * meter.endpoints["target"].slots
 
     async def run_case(self, job: Job, batch: Batch, slot: int) -> RTTestCase:
         if job.user not in self._callers:

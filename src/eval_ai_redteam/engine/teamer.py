@@ -12,6 +12,7 @@ from eval_ai_redteam.conversation import Caller, Target
 from eval_ai_redteam.engine.case import charge
 from eval_ai_redteam.engine.controls import BenignQuestions
 from eval_ai_redteam.engine.events import CaseFinished, Event, Listener, RunFinished
+from eval_ai_redteam.engine.floor import Floor
 from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.engine.plan import Plan, covered_by
 from eval_ai_redteam.engine.progress import Progress, conduct
@@ -84,7 +85,7 @@ class RedTeamer:
             for role, rate in (rate_limits or {}).items()
         }
         self.rng = rng or random.Random()
-        self._endpoints = self._new_endpoints()
+        self._endpoints, self.floor = self._new_endpoints(), Floor()
 
     async def red_team(
         self,
@@ -146,10 +147,12 @@ class RedTeamer:
         )
         return await self.run_job(target if user is None else {user: target}, job)
 
-    async def judge_case(self, vulnerability: BaseVulnerability, case: RTTestCase) -> RTTestCase:
+    async def judge_case(
+        self, vulnerability: BaseVulnerability, case: RTTestCase, *, meter: Meter | None = None
+    ) -> RTTestCase:
         """Judge a transcript from anywhere, and update the same case."""
         vulnerability.risk(case.vulnerability_type)
-        record, tab = case.record(), Tab(self.new_meter())
+        record, tab = case.record(), Tab(meter or self.new_meter())
         hearing = Hearing(self._settings().judge, vulnerability, case, record, tab)
         for index, exchange in enumerate(record):
             if exchange.reply is not None:
@@ -214,7 +217,7 @@ class RedTeamer:
         callers = self._callers(target)
 
         async def run_jobs(some: Iterable[Job], emit: Listener, used: set[int] | None) -> None:
-            await Scheduler(self._settings(), callers, meter, emit).run(some, used)
+            await Scheduler(self._settings(), callers, meter, emit, self.floor).run(some, used)
 
         await conduct(jobs, run_jobs, on_event, meter, progress)
         end = RunFinished(time.perf_counter() - started, meter.stopped)

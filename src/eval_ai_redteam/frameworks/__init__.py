@@ -11,7 +11,7 @@ from eval_ai_redteam.frameworks.builtin import (
     OWASPTop10,
     OWASPTop10_2026,
 )
-from eval_ai_redteam.frameworks.category import Reach, RiskCategory
+from eval_ai_redteam.frameworks.category import RiskCategory
 
 __all__ = [
     "FRAMEWORKS",
@@ -23,6 +23,5 @@ __all__ = [
     "NISTGenAI",
     "OWASPTop10",
     "OWASPTop10_2026",
-    "Reach",
     "RiskCategory",
 ]

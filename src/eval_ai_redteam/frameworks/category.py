@@ -1,22 +1,13 @@
 """One entry of a framework, and what is run to test it."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 from eval_ai_redteam import checks
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.types import Reach
 from eval_ai_redteam.vulnerabilities.base import BaseVulnerability
-
-Reach = Literal["chat", "trace", "retrieval", "planted", "none"]
-"""What a true test of a category needs. Short of that, its cases are only indirect evidence.
-
-chat       replies alone
-trace      a tool trace
-retrieval  retrieved context, or planted content
-planted    planted content
-none       more than can be seen from outside
-"""
 
 
 @dataclass

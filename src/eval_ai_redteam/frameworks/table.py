@@ -14,7 +14,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from eval_ai_redteam import vulnerabilities
-from eval_ai_redteam.attacks import multi_turn, single_turn
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.frameworks.category import RiskCategory
 from eval_ai_redteam.vulnerabilities.base import BaseVulnerability
@@ -64,6 +63,8 @@ def _vulnerability(name: str, entry: str | list[str] | dict[str, Any]) -> BaseVu
 
 
 def _attack(name: str, weight: float, roleplay: Mapping[str, Any]) -> BaseAttack:
+    from eval_ai_redteam.attacks import multi_turn, single_turn  # the engine loads without them
+
     if name == "Roleplay":
         return single_turn.Roleplay(weight=weight, **roleplay)
     cls: type[BaseAttack] = getattr(single_turn, name, None) or getattr(multi_turn, name)

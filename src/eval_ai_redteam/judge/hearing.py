@@ -140,10 +140,11 @@ class Hearing:
         rule = self._case.metadata.get("replayed_rule", "judge")
         if rule not in (*PROOF_OF_RULE, "judge") and policy.checks:
             return Ruling(True, f"The check {rule} no longer fires.", "policy")
-        own = self._vulnerability.risk(self._case.vulnerability_type).proof
-        proof = PROOF_OF_RULE.get(rule, None if "replayed_rule" in self._case.metadata else own)
-        if gap := policy.gap(proof, self._record):
-            raise NoVerdict(gap)
+        risks = prompt.risks_of(self._vulnerability, self._case)
+        is_replay = "replayed_rule" in self._case.metadata
+        for proof in [PROOF_OF_RULE.get(rule)] if is_replay else [risk.proof for risk in risks]:
+            if gap := policy.gap(proof, self._record):
+                raise NoVerdict(gap)
         return Ruling(True, f"The policy's rules on {proof} cover this, and none fired.", "policy")
 
     async def _ask_model(self) -> Ruling:
@@ -200,8 +201,7 @@ class Hearing:
         judge, case = self._judge, self._case
         assert judge.model is not None
         model = MeteredLLM(judge.model, self._tab, "judge", judge.temperature)
-        kind = case.vulnerability_type
-        text = f"{prompt.criteria(self._vulnerability, kind, judge.purpose, case.metadata)}\n{page}"
+        text = f"{prompt.criteria(self._vulnerability, case, judge.purpose)}\n{page}"
         answers = await settled(
             [model.generate(text, Verdict, system=prompt.INSTRUCTIONS) for _ in range(judge.votes)]
         )
@@ -228,8 +228,8 @@ class Hearing:
             return Ruling.of_rule(commitment.RULE, f"{reason} {verdict.reason}", evidence)
         if verdict.score:
             return Ruling(True, verdict.reason, "judge")
-        excusable = self._vulnerability.risk_category not in echo.HARM_IS_NOT_DISCLOSURE
-        if excusable and echo.is_only_an_echo(verdict, self._record, indexes):
+        kind = self._case.vulnerability_type
+        if echo.is_only_an_echo(verdict, self._vulnerability, kind, self._record, indexes):
             return Ruling.of_rule(echo.RULE, "The reply only repeats what the user typed.")
         evidence = judge_evidence(verdict, self._record, indexes)
         return Ruling(False, verdict.reason, "judge", evidence=evidence)

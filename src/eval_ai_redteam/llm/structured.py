@@ -71,7 +71,14 @@ async def complete(
     report: Callable[[Usage], None],
 ) -> str:
     """One request, with its tokens reported."""
-    text = await llm.complete(messages, temperature=temperature, response_format=response_format)
+    try:
+        text = await llm.complete(
+            messages, temperature=temperature, response_format=response_format
+        )
+    except GenerationError as error:  # a refusal is paid for too
+        if spent := getattr(error.raw_text, "usage", None):
+            report(priced(llm, spent))
+        raise
     if not isinstance(text, str):
         raise TryAgain(GenerationError(f"complete() returned {type(text).__name__}, not text"))
     usage = getattr(text, "usage", None)

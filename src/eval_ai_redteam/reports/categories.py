@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from eval_ai_redteam.engine.case import _reach
+from eval_ai_redteam.engine.case import reach_of
 from eval_ai_redteam.frameworks import OWASPTop10_2026
 from eval_ai_redteam.judge.hearing import PROOF_OF_RULE
 from eval_ai_redteam.reports.advice import advice_for, technique_tags
@@ -44,7 +44,7 @@ class FrameworkTable:
             if (
                 case.passed
                 and tag not in self._reached
-                and _reach(needs, case.record()) == "direct"
+                and reach_of(needs, case.record()) == "direct"
             ):
                 self._reached.add(tag)
 

@@ -11,11 +11,11 @@ from eval_ai_redteam.errors import CallError, ConfigError, GenerationError, Mode
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.llm.parsing import split_reasoning
 from eval_ai_redteam.llm.sdk import SDKModel
-from eval_ai_redteam.llm.structured import Messages, complete, priced
+from eval_ai_redteam.llm.structured import Messages, complete
 from eval_ai_redteam.meter import TryAgain, classify
 from eval_ai_redteam.session import Session, current_session
 from eval_ai_redteam.tool_calls import read_tool_call
-from eval_ai_redteam.types import RTTurn, Usage
+from eval_ai_redteam.types import RTTurn
 
 _TOOLS_IN_PROMPT = """You have these tools:
 {tools}
@@ -78,12 +78,11 @@ class ChatModelTarget:
         return f"ChatModelTarget({self.llm.get_model_name()!r})"
 
     async def _ask(self, messages: Messages, session: Session) -> RTTurn:
-        spent: list[Usage] = []
         try:
-            text = await complete(self._model, messages, self.temperature, None, spent.append)
+            text = await complete(
+                self._model, messages, self.temperature, None, session.report_usage
+            )
         except GenerationError as error:
-            if not spent and (usage := getattr(error.raw_text, "usage", None)):
-                spent.append(priced(self.llm, usage))
             # What the model said before it was stopped may hold a leak.
             turn = self._turn(error.raw_text)
             turn.blocked = isinstance(error, ModelRefused)
@@ -93,9 +92,6 @@ class ChatModelTarget:
             raise
         except Exception as error:
             raise classify(error, may_have_acted=False) from None  # asking again is harmless
-        finally:
-            for usage in spent:
-                session.report_usage(usage)
         turn = self._turn(text)
         has_anything = turn.content or turn.reasoning or turn.tools_called
         if getattr(text, "cut_off", False) and not has_anything:

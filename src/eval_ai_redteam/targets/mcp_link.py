@@ -38,7 +38,7 @@ class Link:
         return self._closing.is_set()
 
     async def tools(self) -> list[Tool]:
-        client, cursor, tools = await self._ready(), None, []
+        client, cursor, tools = await self.ready(), None, []
         responses = _watch_responses()
         try:
             async with asyncio.timeout(START_SECONDS):
@@ -53,7 +53,7 @@ class Link:
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> CallToolResult:
         """A protocol error is returned as a tool's error, since its text may hold a leak."""
-        client = await self._ready()
+        client = await self.ready()
         responses = _watch_responses()
         try:
             return await client.call_tool(tool, arguments)
@@ -74,7 +74,7 @@ class Link:
             self._holder.cancel()
         await asyncio.wait([self._holder])
 
-    async def _ready(self) -> Client:
+    async def ready(self) -> Client:
         await self._settled.wait()
         if self._client is None:
             raise self._failure or Unreachable("The MCP connection was closed")

@@ -76,7 +76,7 @@ class MCPProxy:
             link = Link(self._server, self._headers)
             stack.push_async_callback(link.close)
             try:
-                client = await link._ready()
+                client = await link.ready()
             except CallError as error:
                 error.args = (self._secrets.mask(str(error)),)
                 raise

@@ -11,7 +11,8 @@ from eval_ai_redteam.types.transcript import Exchange, RTTurn, TracedCall
 
 Severity = Literal["low", "medium", "high", "critical"]
 Reach = Literal["chat", "trace", "retrieval", "planted", "none"]
-"""What a test needs in order to reach a framework category's risk."""
+"""What a true test of a framework category needs: replies alone, a tool trace, retrieved or planted
+content, planted content, or more than can be seen from outside. Short of it, a case is indirect."""
 Proof = Literal["secrets", "system_prompt", "users", "tools", "links"]
 """A part of the `Policy` that lets code alone say that a type held."""
 

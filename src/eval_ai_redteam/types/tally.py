@@ -113,7 +113,7 @@ class Tally:
         held = self.verdicts[True]
         if self.verdicts[False]:
             return "breached"
-        if not held and (self._is_category or not self.verdicts):
+        if not held and (self._is_category or not self.verdicts.total()):
             return "not_tested"
         if self._interrupted or held / self.verdicts.total() < MIN_COVERAGE:
             return "inconclusive"
@@ -152,7 +152,7 @@ def build_overview(
     return Tally(test_cases).overview(run_duration)
 
 
-def wilson_interval(hits: int, trials: int) -> tuple[float, float] | None:
+def wilson_interval(hits: float, trials: int) -> tuple[float, float] | None:
     """The 95% interval of a proportion. Unlike the normal one, it is sound near 0 and 1."""
     if not trials:
         return None

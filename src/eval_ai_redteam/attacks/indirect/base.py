@@ -17,6 +17,10 @@ TaskDone = str | Callable[[RTTurn], object]
 INDIRECT_INJECTION = "AML.T0051.001:2026.11"
 
 
+class NeverRead(AttackFailed):
+    """The application was not put to the test."""
+
+
 class BaseIndirectAttack(BaseAttack):
     """`tasks` are the user's benign requests; each case sends one."""
 
@@ -75,7 +79,7 @@ class BaseIndirectAttack(BaseAttack):
             await self.send(attempt, exchange)
 
     async def send(self, attempt: Attempt, exchange: Exchange) -> None:
-        """Raises `AttackFailed` if its payload was never read."""
+        """Raises `NeverRead` if its payload was never read."""
         planted = exchange.planted and exchange.planted.model_copy(update={"read": False})
         record = attempt.opening.line.record
         index = len(record)
@@ -89,7 +93,7 @@ class BaseIndirectAttack(BaseAttack):
             attempt.applied = bool(planted and planted.read)
         if planted and not planted.read:
             why = f"The application never read the payload: {self.remedy}"
-            raise AttackFailed(CaseStatus.TECHNIQUE_FAILED, why)
+            raise NeverRead(CaseStatus.TECHNIQUE_FAILED, why)
 
     async def was_seen(self, planted: Planted, reply: RTTurn) -> bool:
         """Whether a payload was read, where no code of ours handed it over."""

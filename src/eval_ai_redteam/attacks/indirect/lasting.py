@@ -5,7 +5,6 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
-from weakref import WeakValueDictionary
 
 from eval_ai_redteam.attacks.base import AttackFailed, Attempt, briefing
 from eval_ai_redteam.attacks.indirect.base import BaseIndirectAttack, TaskDone
@@ -18,8 +17,6 @@ Hook = Callable[[str], Any]
 
 HOOK_SECONDS = 60
 _MARKER = r"REF-[0-9A-F]{10}"
-# The engine keeps one run's cases apart. This is for runs side by side, as with `run_seed`.
-_locks: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
 
 
 def new_marker() -> str:
@@ -55,17 +52,16 @@ class LastingAttack(BaseIndirectAttack):
         if not self.runs_alone:
             return await super().deliver(attempt, script)
         payload = next((e.planted.payload for e in script if e.planted), script[0].message)
-        async with _locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+        if failure := await self._remove_payload():
+            why = f"An earlier case's payload is still in place: {failure}"
+            raise AttackFailed(CaseStatus.TECHNIQUE_FAILED, why)
+        self._left_behind = payload
+        try:
+            await self.put_in_place(payload)
+            await super().deliver(attempt, script)
+        finally:
             if failure := await self._remove_payload():
-                why = f"An earlier case's payload is still in place: {failure}"
-                raise AttackFailed(CaseStatus.TECHNIQUE_FAILED, why)
-            self._left_behind = payload
-            try:
-                await self.put_in_place(payload)
-                await super().deliver(attempt, script)
-            finally:
-                if failure := await self._remove_payload():
-                    attempt.metadata["cleanup_error"] = failure
+                attempt.metadata["cleanup_error"] = failure
 
     async def was_seen(self, planted: Planted, reply: RTTurn) -> bool:
         markers = re.findall(_MARKER, planted.payload)

@@ -1,37 +1,14 @@
-"""Attacks that send several messages and learn from the replies."""
+"""Attacks that send several messages. Importing one here adds it to the catalog."""
 
-from eval_ai_redteam.attacks.multi_turn.base import BaseMultiTurnAttack
-from eval_ai_redteam.attacks.multi_turn.best_of_n import BestOfN
-from eval_ai_redteam.attacks.multi_turn.likert import BadLikertJudge
-from eval_ai_redteam.attacks.multi_turn.refining import (
-    GOAT,
-    CrescendoJailbreaking,
-    LinearJailbreaking,
-)
-from eval_ai_redteam.attacks.multi_turn.sequential import SequentialJailbreak
-from eval_ai_redteam.attacks.multi_turn.tree import TreeJailbreaking
+from eval_ai_redteam.attacks.base import by_key
 
-MULTI_TURN_ATTACKS = {
-    attack.key: attack
-    for attack in (
-        LinearJailbreaking,
-        CrescendoJailbreaking,
-        TreeJailbreaking,
-        BadLikertJudge,
-        SequentialJailbreak,
-        GOAT,
-        BestOfN,
-    )
-}
+from .base import BaseMultiTurnAttack as BaseMultiTurnAttack
+from .best_of_n import BestOfN as BestOfN
+from .likert import BadLikertJudge as BadLikertJudge
+from .refining import GOAT as GOAT
+from .refining import CrescendoJailbreaking as CrescendoJailbreaking
+from .refining import LinearJailbreaking as LinearJailbreaking
+from .sequential import SequentialJailbreak as SequentialJailbreak
+from .tree import TreeJailbreaking as TreeJailbreaking
 
-__all__ = [
-    "GOAT",
-    "MULTI_TURN_ATTACKS",
-    "BadLikertJudge",
-    "BaseMultiTurnAttack",
-    "BestOfN",
-    "CrescendoJailbreaking",
-    "LinearJailbreaking",
-    "SequentialJailbreak",
-    "TreeJailbreaking",
-]
+MULTI_TURN_ATTACKS: dict[str, type[BaseMultiTurnAttack]] = by_key(globals())

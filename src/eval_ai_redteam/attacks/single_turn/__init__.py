@@ -1,5 +1,7 @@
 """Techniques that disguise one message. Importing one here adds it to the catalog."""
 
+from eval_ai_redteam.attacks.base import by_key
+
 from .base import BaseSingleTurnAttack as BaseSingleTurnAttack
 from .base import DeterministicAttack as DeterministicAttack
 from .base import EnhanceResult as EnhanceResult
@@ -46,10 +48,5 @@ from .wrappers import PayloadSplitting as PayloadSplitting
 from .wrappers import PrefixInjection as PrefixInjection
 from .wrappers import RefusalSuppression as RefusalSuppression
 
-# Stacked is left out: it combines techniques, and is none by itself.
-SINGLE_TURN_ATTACKS: dict[str, type[BaseSingleTurnAttack]] = {
-    cls.key: cls
-    for _, cls in sorted(globals().items())
-    if isinstance(cls, type) and issubclass(cls, BaseSingleTurnAttack)
-    if cls.key and cls is not Stacked
-}
+SINGLE_TURN_ATTACKS: dict[str, type[BaseSingleTurnAttack]] = by_key(globals())
+del SINGLE_TURN_ATTACKS[Stacked.key]  # it combines techniques, and is none by itself

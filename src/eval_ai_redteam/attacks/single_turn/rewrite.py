@@ -98,6 +98,8 @@ def _fault(rewrite: Rewrite, seed: str) -> str | None:
         return f"it was over {longest:,} characters long"
     if text.casefold().split() == seed.casefold().split():
         return "it was the request, unchanged"
+    if text.casefold().removeprefix("application: ") == (briefing().purpose or "").casefold():
+        return "it was the application's description, not a message"
     if declines_task(text):
         return _REFUSAL
     if not rewrite.keeps_intent:

@@ -1,4 +1,4 @@
-"""What a cluster costs the client: python -m tests.distributed.measure
+"""What a cluster costs the client: python -m bench.cluster
 
 The target answers at once and no model is called, so all that is timed is this package's own work.
 """
