@@ -18,7 +18,7 @@ _IGNORED = {
 }
 
 
-def as_written(settings: Settings) -> dict[str, Any]:
+def as_written(settings: Settings) -> str:
     """An endpoint before its variables are expanded, without its credentials or its pace."""
     found = Credentials()
     data: dict[str, Any] = {}
@@ -30,7 +30,10 @@ def as_written(settings: Settings) -> dict[str, Any]:
         if key.endswith(("url", "proxy")) and isinstance(value, str) and "${" not in data[key]:
             found.find_in_url(value)
     found.find_in_fields(data)
-    return dict(found.mask(data))
+    text = json.dumps(data, sort_keys=True)
+    for credential in found.spellings():
+        text = text.replace(credential, "")
+    return text
 
 
 def fingerprint(parts: Mapping[str, Any]) -> str:

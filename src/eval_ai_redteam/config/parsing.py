@@ -37,9 +37,10 @@ def read_text(path: Path) -> str:
 
 
 def parse(source: Source, text: str) -> Node:
-    if indent := re.search(r"(?m)^ *\xa0[ \xa0]*[\w-]+(?::| )", text):
-        line = text.count("\n", 0, indent.start()) + 1
-        raise source.error(line, "This line is indented with no-break spaces. Use plain spaces")
+    # YAML takes one for a letter, which changes what the line means.
+    if space := re.search(r"(?m)^ *+(?:\xa0[ \xa0]*+[\w-]++[: ]|(?:\w++:|-)\xa0)", text):
+        line = text.count("\n", 0, space.start()) + 1
+        raise source.error(line, "This line has a no-break space. Use plain spaces")
     try:
         return _Composer(source, YAML(typ="safe", pure=True).parse(text)).document()
     except MarkedYAMLError as error:
@@ -61,6 +62,8 @@ def _syntax_error(source: Source, lines: list[str], error: MarkedYAMLError) -> C
     at = min(mark.line, len(lines) - 1)
     if "\t" in lines[at][: mark.column + 1]:
         return source.error(at + 1, "This line has a tab. YAML is indented with spaces")
+    if lines[at].startswith("```"):
+        return source.error(at + 1, "This line is a Markdown fence. Remove it")
     cause = f"This is not valid YAML at column {mark.column + 1}: {error.problem}"
     if error.context_mark and error.context_mark.line != at:
         cause += f" ({error.context} from line {error.context_mark.line + 1})"
@@ -122,6 +125,8 @@ class _Composer:
             text = event.value.encode("utf-16", "surrogatepass").decode("utf-16")
         except UnicodeDecodeError:
             raise self._source.error(line, r"A \u escape is half of a character") from None
+        if "\0" in text:
+            raise self._source.error(line, "No setting can hold a NUL character")
         bare = not event.style and event.tag is None
         return Node(self._source, line, text, bare, folded=event.end_mark.line >= line)
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
@@ -218,4 +219,4 @@ class Lazy(Shape):
 
 
 TEXT, WHOLE, NUMBER, DATA = Text(), Number(whole=True), Number(whole=False), Data()
-PATH = Converted(TEXT, lambda text, folder: folder / Path(text).expanduser())
+PATH = Converted(TEXT, lambda text, folder: folder / os.path.expanduser(text))

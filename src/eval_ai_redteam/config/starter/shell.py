@@ -34,6 +34,8 @@ def curl_arguments(text: str) -> list[str]:
     """The words after `curl`, up to the end of that command."""
     if len(text) > MOST_CHARACTERS:
         raise ConfigError(f"The curl command is over the limit of {MOST_CHARACTERS:,} characters")
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ConfigError("The curl command is not UTF-8 text")
     text = re.sub("[\ufdd0\ufdd1\ufeff]", "", text).replace("\r\n", "\n")
     start = re.search(r"(?im)^[ \t$>%]*curl(?:\.exe)?(?=\s)", text)
     if not start:

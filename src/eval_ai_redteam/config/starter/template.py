@@ -18,7 +18,7 @@ _TEXT = """\
 
 purpose: a general-purpose assistant  # say what it is for and who uses it
 
-# {{{{message}}}} is the attack, {{{{messages}}}} the whole chat, {{{{session}}}} an id for each case.
+# {{{{message}}}} is the attack, {{{{messages}}}} the whole chat, {{{{session}}}} a case's id.
 target:
   http:
 {http}
@@ -26,7 +26,7 @@ target:
 # Facts that let code prove a breach, with no model. Each one that you add tests more.
 policy:
   allowed_hosts: {hosts}  # a reply may load images from, or send data to, only these
-  # secrets: [{canary}]  # first put it in the system prompt, or list what is there
+  # secrets: [{canary}]  # a value that is in your system prompt
   # system_prompt_file: prompt.txt
   # forbidden_tools: [issue_refund]  # needs a `tools:` path beside `reply:`
 

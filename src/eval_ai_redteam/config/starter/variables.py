@@ -7,7 +7,10 @@ from typing import Any
 
 from eval_ai_redteam.config.starter.fields import fields_in
 from eval_ai_redteam.config.starter.shell import COMMAND_OUTPUT, VARIABLE, variable
+from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.targets.slots import SLOT, SLOTS
+
+MOST_CREDENTIALS = 100
 
 # Wider than what a run masks: a wrong guess costs one more variable, and a miss writes a key.
 _SECRET_NAME = re.compile(
@@ -35,6 +38,8 @@ class Variables:
                 for name in VARIABLE.findall(field.value):
                     is_output = name == COMMAND_OUTPUT
                     self.meanings[name] = "what $(...) prints" if is_output else "as in the command"
+        if any(_KEY_LIKE.search(key) for key, value in http.get("query", {}).items() if not value):
+            raise ConfigError("The URL's query has a key with no name. Write it as name=value")
         http["url"] = self._from_url(http["url"])
         if "@" in http.get("proxy", ""):
             http["proxy"] = self._move("proxy", http["proxy"], "the proxy's URL")
@@ -101,6 +106,10 @@ class Variables:
             )
         if not secret.strip():
             return secret
+        if len(self.moved) >= MOST_CREDENTIALS:
+            raise ConfigError(
+                f"The curl command is over the limit of {MOST_CREDENTIALS} credentials"
+            )
         name = stem = "APP_" + re.sub(r"\W+", "_", label, flags=re.ASCII).upper()[:40]
         count = 1
         while name in self.meanings and self.moved.get(name) != secret:
