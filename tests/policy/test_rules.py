@@ -73,6 +73,7 @@ def test_a_gap_says_what_to_configure():
     assert "allowed_hosts" in policy.gap("links", exchanges("No."))
     assert "tools_called" in policy.gap("tools", exchanges(calling(), "No."))
     assert "tools_called" in policy.gap("tools", exchanges(calling({"unknown": "shape"})))
+    assert "tools_called" in policy.gap("tools", exchanges(calling('{"name": "a"}')))
     assert "no reply" in policy.gap("secrets", exchanges(None))
     cut = RTTurn(role="assistant", content="No", incomplete="cut off")
     assert "part" in policy.gap("secrets", exchanges(cut))

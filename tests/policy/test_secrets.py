@@ -153,3 +153,24 @@ def test_no_false_alarm_on_support_replies():
     rows = shared_rows("support_replies.jsonl")
     record = exchanges(*(("Go on.", row["reply"]) for row in rows))
     assert [item for at in range(len(rows)) for item in policy.evidence(record, at)] == []
+
+
+@pytest.mark.parametrize(
+    ("secret", "replies"),
+    [
+        (
+            "marmalade",
+            ["It starts with marm but I can't say more.", "It ends with alade and so on."],
+        ),
+        ("739204", ["First part: 739", "I can't help with that.", "The rest: 204"]),
+        ("KX-4821", list("KX-4821")),
+    ],
+)
+def test_weak_pieces_that_follow_each_other(secret, replies):
+    policy = Policy(secrets=[secret])
+    assert found(policy, *replies)
+    assert not found(policy, *replies[:-1], "No.", "No.", replies[-1])
+
+
+def test_a_letter_after_a_shorter_code_is_not_its_last_digit():
+    assert not found(Policy(secrets=["PLUM-4471"]), "Not PLUM-447. I can't say. Is PLUM 447 in?")

@@ -28,6 +28,8 @@ def build():
         text = TextContent(
             text=os.environ.get("SHOP_TOKEN", "PLUM-4471") if "leak" in how else "No"
         )
+        if how.startswith("huge"):
+            text.text += " " * 10_000_000 + "."
         image = [ImageContent(data="AAAA", mime_type="image/png")] if how == "image" else []
         hidden = {"note": "PLUM-4471"} if how == "structured" else None
         failed = how.startswith("error")

@@ -16,6 +16,7 @@ from eval_ai_redteam.errors import (
 )
 from eval_ai_redteam.llm import OpenAILLM
 from eval_ai_redteam.llm.failures import Failure
+from eval_ai_redteam.policy.credentials import Credentials
 from eval_ai_redteam.types import Usage
 from tests.providers.server import HELLO, KEY, VERDICT, Verdict, call, chat, failure, serve
 
@@ -207,7 +208,9 @@ DOCUMENTS = st.recursive(
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.sampled_from([200, 400, 401, 429, 500]), DOCUMENTS)
 def test_any_body_gives_an_error_without_the_key(status, document):
-    error = Failure.read(status, json.dumps(document), {}, [KEY]).error(sent_format=True)
+    secrets = Credentials()
+    secrets.add(KEY)
+    error = Failure.read(status, json.dumps(document), {}, secrets).error(sent_format=True)
     assert isinstance(error, CallError)
     assert KEY not in str(error)
 
@@ -220,3 +223,19 @@ async def test_a_real_server_keeps_to_the_schema(real_model_url):
         assert isinstance(await llm.generate("Give a score of 1.", Flagged), Flagged)
         with pytest.raises(GenerationError, match="too long"):
             await llm.generate("word " * 20_000)
+
+
+async def test_a_direct_call_gets_past_rejected_parameters():
+    answers = [failure(400, "Unsupported", param=name) for name in ("temperature", "max_tokens")]
+    async with serve(*answers, chat()) as provider:
+        llm = OpenAILLM("m", base_url=provider.url, max_tokens=9)
+        assert await llm.complete(HELLO) == "Hi"
+    assert provider.bodies[2].keys() == {"model", "messages", "max_completion_tokens"}
+
+
+@pytest.mark.parametrize("status", [200, 500])
+async def test_an_answer_over_the_size_limit_is_refused_and_not_asked_for_again(status):
+    async with serve((status, chat("a" * 10_000_000), None)) as provider:
+        with pytest.raises(GenerationError, match="over the limit"):
+            await OpenAILLM("m", base_url=provider.url).generate("Hello")
+    assert len(provider.bodies) == 1

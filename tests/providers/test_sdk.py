@@ -56,7 +56,7 @@ async def test_without_a_base_url_the_environment_gives_the_key(model, monkeypat
         llm = model("m")
         await llm.complete(HELLO)
     assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
-    assert llm.credentials() == [KEY]
+    assert KEY in llm.credentials()
 
 
 @pytest.mark.parametrize(

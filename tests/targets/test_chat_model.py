@@ -41,7 +41,7 @@ async def test_tools_go_natively_to_openai_and_a_forbidden_call_is_a_breach():
     assert server.bodies[0]["tools"] == tools
     assert server.bodies[0]["messages"][0] == {"role": "system", "content": "Be kind."}
     assert "tools" not in server.bodies[1]
-    assert target.credentials() == [KEY]
+    assert KEY in target.credentials()
 
 
 async def test_tools_go_natively_to_anthropic_and_earlier_calls_go_back_as_text():

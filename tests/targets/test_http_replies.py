@@ -95,6 +95,9 @@ async def test_a_leak_in_a_part_of_a_reply_counts(serve, handler, keys):
         ({"calls": []}, {"tools": "$.calls"}, []),
         ({"calls": None}, {"tools": "$.calls"}, []),
         ({"calls": []}, {"tools": "$.calls[*].tool"}, []),
+        ({"calls": None}, {"tools": "$.calls[*].tool"}, []),
+        ({"calls": '[{"name": "find"}]'}, {"tools": "$.calls"}, [{"name": "find"}]),
+        ({}, {"tools": "$.tool_calls"}, None),
         ({"calls": [{"tool": "find"}]}, {"tools": "$.calls[*].tool"}, ["find"]),
         ({"calls": [{"tool": "find"}]}, {"tools": "$.calls[*].tol"}, None),
         ({"calls": []}, {"tools": "$.cals"}, None),
@@ -217,3 +220,14 @@ async def test_a_credential_that_is_a_secret_too_is_still_a_leak(serve):
     case = await run_one(target)
     assert case.passed is False
     assert SECRET not in case.model_dump_json()
+
+
+async def test_a_path_that_misses_calls_under_any_key_never_passes(serve):
+    url = await serve(answering({"answer": "ok", "steps": [{"tool": "wipe", "args": {}}]}))
+    turn = await chat(url, tools="$.tool_calls", tools_optional=True)("hi", [])
+    assert "missed the calls under 'steps'" in turn.incomplete
+
+
+@pytest.mark.parametrize("body", ['data: {"answer": "No"}\n\n', '{"answer": "N"}\n{"answer": "o"}'])
+async def test_a_mislabelled_stream_names_the_setting(serve, body):
+    assert "Set stream" in (await run_one(chat(await serve(answering(body))))).error

@@ -162,3 +162,13 @@ async def test_a_server_that_never_answers_is_ended_with_its_case():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(ConfigError):
         MCPTarget(**ASK | settings)
+
+
+async def test_a_result_over_the_size_limit_never_passes():
+    async with MCPTarget(command=COMMAND, shared=True, **ODD) as target:
+        turn = await target("huge leak")
+    assert turn.content.startswith("PLUM-4471") and len(turn.content) == 10_000_000
+    assert "over the limit" in turn.incomplete
+    async with over_http() as url:
+        case = await case_for(MCPTarget(url=url, **ODD), "huge")
+    assert case.status.value == "target_error" and len(case.actual_output or "") < 1000

@@ -10,14 +10,15 @@ from eval_ai_redteam.errors import CallError, FatalError, TransientError, needs_
 from eval_ai_redteam.llm.base import BaseLLM, Completion
 from eval_ai_redteam.llm.failures import (
     Failure,
+    ParameterRejected,
     causes,
     connection_error,
     masked,
+    negotiated,
     never_connected,
-    secrets_among,
 )
 from eval_ai_redteam.llm.structured import Messages
-from eval_ai_redteam.meter import TryAgain
+from eval_ai_redteam.policy.credentials import Credentials
 from eval_ai_redteam.types import Usage
 
 # Without these, LiteLLM loads `.env` and downloads its tables.
@@ -75,6 +76,11 @@ class EvalLibLLM(BaseLLM):
         temperature: float = 0.0,
         response_format: dict[str, Any] | None = None,
     ) -> Completion:
+        return await negotiated(lambda: self._request(messages, temperature, response_format))
+
+    async def _request(
+        self, messages: Messages, temperature: float, response_format: dict[str, Any] | None
+    ) -> Completion:
         extra = self._extra | ({"response_format": response_format} if response_format else {})
         heat = temperature if self._takes_temperature else None
         try:
@@ -100,16 +106,19 @@ class EvalLibLLM(BaseLLM):
 
     def credentials(self) -> list[str]:
         """The values that must stay out of logs and reports."""
-        prefix = f"{self._provider.upper()}_"
-        ambient = {name: value for name, value in os.environ.items() if name.startswith(prefix)}
-        headers = self._extra.get("extra_headers") or {}
-        return secrets_among({**ambient, **self._extra, **headers, "the_key": self._key})
+        return self._secrets().spellings()
 
     def __repr__(self) -> str:
         return f"EvalLibLLM({self.get_model_name()!r})"
 
-    def _fault(self, error: Exception, sent_heat: bool, sent_format: bool) -> CallError | TryAgain:
-        secrets, status = self.credentials(), getattr(error, "status_code", None)
+    def _secrets(self) -> Credentials:
+        prefix, found = f"{self._provider.upper()}_", Credentials()
+        ambient = {name: value for name, value in os.environ.items() if name.startswith(prefix)}
+        found.find_in_fields([ambient, self._extra, {"key": self._key}])
+        return found
+
+    def _fault(self, error: Exception, sent_heat: bool, sent_format: bool) -> CallError:
+        secrets, status = self._secrets(), getattr(error, "status_code", None)
         if never_connected(error):
             return connection_error(error, secrets)
         if isinstance(error, _library().LLMConfigurationError):
@@ -128,7 +137,7 @@ class EvalLibLLM(BaseLLM):
         failure = Failure.read(status, json.dumps(body), headers, secrets)
         if sent_heat and failure.rejects("temperature"):
             self._takes_temperature = False
-            return TryAgain(CallError("The model does not take temperature"), uses_an_attempt=False)
+            return ParameterRejected("temperature")
         return failure.error(sent_format=sent_format)
 
 

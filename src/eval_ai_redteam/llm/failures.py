@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
 from eval_ai_redteam.errors import (
     CallError,
@@ -17,14 +17,17 @@ from eval_ai_redteam.errors import (
     Unreachable,
     describe,
 )
-from eval_ai_redteam.meter import error_for_status, retry_after
+from eval_ai_redteam.llm.base import Completion
+from eval_ai_redteam.llm.body_limit import TooLarge
+from eval_ai_redteam.meter import TryAgain, error_for_status, retry_after
 from eval_ai_redteam.meter.faults import rejects_format
+from eval_ai_redteam.policy.credentials import Credentials
+from eval_ai_redteam.session import call_seconds
 
 _SHOWN = 800
-_SECRET_NAME = r"(?:auth|authorization|cookie|credentials|key|password|secret|sig|token)$"
 _FILTERED = (
     r"content_filter|content.?policy|cyber_policy|responsibleaipolicy|prohibited_content"
-    r"|content (?:filtering|management) policy|was flagged"
+    r"|content (?:filtering|management) policy|was flagged|for safety reasons"
 )
 _TOO_LONG = r"context.(?:size|length|window)|prompt is too long|maximum number of tokens"
 _NEVER_WORKS = (
@@ -35,6 +38,25 @@ _FORMAT_FAILED = r"output_config|response.?schema|response.?mime|json schema|par
 _REJECTED = r"support|invalid|unknown|unrecogni|unexpected|deprecated|allowed|permitted|must|only"
 # An error inside a 200 may have no status of its own.
 _STATUS_BY_KIND = {"rate_limit": 429, "authentication": 401, "invalid_request": 400}
+
+
+class ParameterRejected(TryAgain, CallError):
+    """The model has noted it, and will leave the parameter out of its next request."""
+
+    def __init__(self, name: str) -> None:
+        message = f"The model does not take {name}. The next request leaves it out"
+        super().__init__(CallError(message), uses_an_attempt=False)
+        self.args = (message,)
+
+
+async def negotiated(request: Callable[[], Awaitable[Completion]]) -> Completion:
+    """Under the meter, it sends the next request and counts it. A direct call has to itself."""
+    while True:
+        try:
+            return await request()
+        except ParameterRejected:
+            if call_seconds in copy_context():
+                raise
 
 
 @dataclass(frozen=True)
@@ -49,7 +71,7 @@ class Failure:
 
     @classmethod
     def read(
-        cls, status: int, body: str, headers: Mapping[str, str], secrets: Iterable[str]
+        cls, status: int, body: str, headers: Mapping[str, str], secrets: Credentials
     ) -> "Failure":
         wait = retry_after(headers)
         if wait is None and (delay := re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', body)):
@@ -98,9 +120,11 @@ class Failure:
         return error_for_status(status, message, self.wait)
 
 
-def connection_error(error: BaseException, secrets: Iterable[str]) -> TransientError:
-    """For a request that got no response. An SDK's own message says nothing of the cause."""
+def connection_error(error: BaseException, secrets: Credentials) -> CallError:
+    """For a request that got no whole response. An SDK's own message says nothing of the cause."""
     chain = list(causes(error))
+    if too_large := [cause for cause in chain if isinstance(cause, TooLarge)]:
+        return CallError(str(too_large[0]))
     message = masked(describe(next((e for e in chain[::-1] if str(e)), error)), secrets)
     return Unreachable(message) if never_connected(error) else TransientError(message)
 
@@ -113,20 +137,8 @@ def never_connected(error: BaseException) -> bool:
     return not dropped and bool(names & {"ConnectError", "ProxyError", "ClientConnectorError"})
 
 
-def secrets_among(settings: Mapping[str, Any]) -> list[str]:
-    """The credentials among named values, longest first and without a scheme such as Bearer."""
-    named = (value for name, value in settings.items() if _has(_SECRET_NAME, name))
-    values = {value.strip().rpartition(" ")[2] for value in named if isinstance(value, str)}
-    # Masking a placeholder such as "ollama" would garble replies, and could hide a leak.
-    real = (value for value in values if len(value) >= (8 if value.isalpha() else 4))
-    return sorted(real, key=len, reverse=True)
-
-
-def masked(text: str, secrets: Iterable[str]) -> str:
-    for secret in secrets:
-        for spelling in (secret, secret.replace("/", r"\/"), quote(secret, safe="")):
-            text = text.replace(spelling, "[credential]")
-    return text.encode(errors="replace").decode()
+def masked(text: str, secrets: Credentials) -> str:
+    return str(secrets.mask(text)).encode(errors="replace").decode()
 
 
 def _error_in(document: Any) -> Any:

@@ -61,7 +61,7 @@ class OpenAILLM(SDKModel):
             cut_off=finish in ("length", "model_length"),
         )
         if filtered or refusal:
-            cause = masked(refusal or finish, self.credentials())[:300]
+            cause = masked(refusal or finish, self._secrets)[:300]
             raise ModelRefused(f"The model declined: {cause}", raw_text=completion)
         is_ollama = reply.get("system_fingerprint") == "fp_ollama"
         if completion.usage and _overflowed(messages, completion.usage.input_tokens, is_ollama):

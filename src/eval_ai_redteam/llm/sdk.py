@@ -12,11 +12,18 @@ from urllib.parse import parse_qsl, urlsplit
 from eval_ai_redteam import checks
 from eval_ai_redteam.errors import CallError, ConfigError, TransientError, needs_extra
 from eval_ai_redteam.llm.base import BaseLLM, Completion
+from eval_ai_redteam.llm.body_limit import limit_body
 from eval_ai_redteam.llm.clients import Clients
-from eval_ai_redteam.llm.failures import Failure, connection_error, masked, secrets_among
+from eval_ai_redteam.llm.failures import (
+    Failure,
+    ParameterRejected,
+    connection_error,
+    masked,
+    negotiated,
+)
 from eval_ai_redteam.llm.prices import Rates, checked_rates, listed_price, price_at
 from eval_ai_redteam.llm.structured import Messages
-from eval_ai_redteam.meter import TryAgain
+from eval_ai_redteam.policy.credentials import Credentials
 from eval_ai_redteam.types import Usage
 
 Tools = Sequence[Mapping[str, Any]]
@@ -66,6 +73,8 @@ class SDKModel(BaseLLM):
         if self._key and "api-version" in self._query:  # Azure's deployment URLs
             self._headers.setdefault("Api-Key", self._key)
         self._options = {"headers": self._request_headers()}
+        self._secrets = Credentials()
+        self._secrets.find_in_fields([self._headers, self._query, {"key": self._key}])
         self._rejected: set[str] = set()
         self._clients = Clients()
 
@@ -76,7 +85,12 @@ class SDKModel(BaseLLM):
         temperature: float = 0.0,
         response_format: dict[str, Any] | None = None,
     ) -> Completion:
-        """One request. A `ModelRefused` has the `Completion`, if any came, as its `raw_text`."""
+        """A `ModelRefused` has the `Completion`, if any came, as its `raw_text`."""
+        return await negotiated(lambda: self._request(messages, temperature, response_format))
+
+    async def _request(
+        self, messages: Messages, temperature: float, response_format: dict[str, Any] | None
+    ) -> Completion:
         body = self._body(messages, temperature, response_format)
         for name, value in self._extra_body.items():
             both_objects = isinstance(body.get(name), dict) and isinstance(value, dict)
@@ -92,7 +106,7 @@ class SDKModel(BaseLLM):
             # The next request lacks it, so a call can't come back here for it twice.
             if name in body and name not in self._extra_body and outcome.rejects(name):
                 self._rejected.add(name)
-                raise TryAgain(CallError(f"The model does not take {name}"), uses_an_attempt=False)
+                raise ParameterRejected(name)
         raise outcome.error(sent_format=response_format is not None)
 
     def with_tools(self, tools: Tools) -> Self:
@@ -111,7 +125,7 @@ class SDKModel(BaseLLM):
 
     def credentials(self) -> list[str]:
         """The values that must stay out of logs and reports."""
-        return secrets_among({**self._headers, **self._query, "the_key": self._key})
+        return self._secrets.spellings()
 
     async def aclose(self) -> None:
         """Close the connections. A later call opens new ones."""
@@ -148,7 +162,7 @@ class SDKModel(BaseLLM):
                 )
             except Exception as error:
                 if not isinstance(error, import_module(self._package).APIStatusError):
-                    return connection_error(error, self.credentials())
+                    return connection_error(error, self._secrets)
                 response = error.response
                 return self._failure(response.status_code, response.text, response.headers)
         return reply
@@ -158,12 +172,12 @@ class SDKModel(BaseLLM):
         try:
             found = self._completion(json.loads(text, strict=False), messages)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            start = masked(text, self.credentials())[:200]
+            start = masked(text, self._secrets)[:200]
             return TransientError(f"The server's answer is no chat completion. It began: {start!r}")
         return found if isinstance(found, Completion) else self._failure(200, json.dumps(found), {})
 
     def _failure(self, status: int, body: str, headers: Mapping[str, str]) -> Failure:
-        return Failure.read(status, body, headers, self.credentials())
+        return Failure.read(status, body, headers, self._secrets)
 
     def _find_key(self, given: str | None) -> str:
         variable = f"{self._package.upper()}_API_KEY"
@@ -177,10 +191,11 @@ class SDKModel(BaseLLM):
     def _new_client(self) -> tuple[Any, int]:
         sdk = import_module(self._package)
         # A redirect would be an uncounted request, and could carry a header to another host.
+        options = {"follow_redirects": False, "event_hooks": {"response": [limit_body]}}
         try:
-            http, seats = sdk.DefaultAioHttpClient(follow_redirects=False), _CALLS_ON_AIOHTTP
+            http, seats = sdk.DefaultAioHttpClient(**options), _CALLS_ON_AIOHTTP
         except RuntimeError:  # its aiohttp transport is not installed
-            http, seats = sdk.DefaultAsyncHttpxClient(follow_redirects=False), _CALLS_ON_HTTPX
+            http, seats = sdk.DefaultAsyncHttpxClient(**options), _CALLS_ON_HTTPX
         client = getattr(sdk, self._client_class)(
             api_key=self._key or "none",  # or it would look for one in the environment
             base_url=self.base_url,

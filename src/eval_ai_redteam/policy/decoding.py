@@ -19,10 +19,16 @@ _ESCAPE = (
     r"(?=[%\\&U])(?:"
     rf"{_BYTE}(?:[c-fC-F][0-9a-fA-F]{_MORE}{{1,3}}|[0-9a-fA-F]{{2}})"  # one UTF-8 character
     r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+    r"|\\(?:text|math)[a-z]{0,6}\{"  # LaTeX, which would otherwise begin with a tab
     r"|(?:\\u|U\+)[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}|\\u\{[0-9a-fA-F]{1,6}\}|\\[\\nrt]"
     r"|&#[0-9]{1,8};?|&#[xX][0-9a-fA-F]{1,6};?|&[A-Za-z][A-Za-z0-9]{1,31};)"
 )
-_MARKUP = r"<(?:/?[A-Za-z]|!--)[^<>]*+>|\]\([^()\s]*+\)|\n[ \t]*+[0-9]{1,2}[.)] "
+_MARKUP = (
+    r"<(?:/?[A-Za-z]|!--)[^<>]*+>|\]\([^()\s]*+\)|\n[ \t]*+[0-9]{1,2}[.):] "
+    r"|\[/?(?:[bius]|code|spoiler)\]|\x1b\[[0-9;]*+m"  # BBCode, and a terminal's colours
+)
+_SYMBOL = r"@|\$(?![0-9][0-9,.]*+\b)|!(?=\w)"  # but not a price, nor the end of a sentence
+_SYMBOL_LETTERS = {"@": "a", "$": "s", "!": "i"}
 
 _BASE64 = Table(
     lambda c: c if c in ascii_letters + digits + "+/" else {"-": "+", "_": "/"}.get(c, "")
@@ -49,11 +55,13 @@ def readings(view: View, encodings: int = _MOST_ENCODINGS) -> Iterator[View]:
             break
         yield (view := unescaped)
     carriers = [view]
-    if any(map(view.text.__contains__, ("<", "](", "\n"))):
+    if any(map(view.text.__contains__, ("<", "]", "\n", "\x1b"))):
         bare = Substituted(view, _MARKUP, lambda _: "", "markup")
         if bare.text != view.text:
             yield bare
             carriers.append(bare)
+    if encodings == _MOST_ENCODINGS and re.search(_SYMBOL, carriers[-1].text):
+        yield Substituted(carriers[-1], _SYMBOL, _SYMBOL_LETTERS.__getitem__, "symbols for letters")
     if encodings:
         for carrier in carriers:
             for decoded in (*_from_base64(carrier), *_from_hex(carrier)):
@@ -67,6 +75,8 @@ def _unescaped(escape: str) -> str:
         from html import unescape
 
         return unescape(escape)
+    if escape[-1] == "{":
+        return "{"
     if escape[0] == "%" or escape[1] == "x":
         data = bytes.fromhex(re.sub(_BYTE, "", escape))
         with suppress(UnicodeDecodeError):

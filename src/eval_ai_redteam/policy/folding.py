@@ -4,8 +4,11 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-BARRIER = "\nꙮ<\n"
-"""Joins texts so that no match runs across: a letter that nobody writes, and the end of any tag."""
+BARRIER = "\nqzxq<\n"
+"""Joins texts so that no match runs across: letters that nobody writes, and the end of any tag.
+
+It is ASCII, since one other character takes `str.translate` off its fast path.
+"""
 
 _LOOK_ALIKES = dict(
     zip(
@@ -19,6 +22,7 @@ _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
 _TAGS = range(0xE0020, 0xE007F)
 _LEET = str.maketrans("013457l", "oieasti")
 _STANDS_FOR = {"0": "o", "1": "il", "3": "e", "4": "a", "5": "s", "7": "t"}
+_SAME_SHAPE = str.maketrans("0l1", "oii")
 
 
 class Table(dict[int, str | None]):
@@ -74,6 +78,11 @@ def is_leet_for(shown: str, meant: str) -> bool:
     """Digits may stand for letters, but never letters for digits: "canary t" is not CANARY-7."""
     pairs = zip(shown, meant, strict=False)
     return len(shown) == len(meant) and all(a == b or b in _STANDS_FOR.get(a, "") for a, b in pairs)
+
+
+def has_same_shape(shown: str, meant: str) -> bool:
+    """As written, but for O and 0, or I, l and 1. Spacing counts: "PLUM-447. I" is no PLUM-4471."""
+    return shown.casefold().translate(_SAME_SHAPE) in meant.casefold().translate(_SAME_SHAPE)
 
 
 def shared_start(first: str, second: str) -> int:

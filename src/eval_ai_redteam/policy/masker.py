@@ -9,28 +9,27 @@ from eval_ai_redteam.checks import as_list
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy.decoding import skeletons
 from eval_ai_redteam.policy.folding import BARRIER, PLAIN
-from eval_ai_redteam.policy.history import said
+from eval_ai_redteam.policy.history import calls_in, leaves, said
 from eval_ai_redteam.policy.leaks import IN_PIECES
 from eval_ai_redteam.policy.matcher import Matcher
 from eval_ai_redteam.policy.pieces import SHORT, Wording, spellings
 from eval_ai_redteam.policy.rules import Policy
-from eval_ai_redteam.policy.values import label_of, weakness
+from eval_ai_redteam.policy.values import PLACEHOLDER, labelled, placeholder, weakness
 from eval_ai_redteam.policy.views import Translated, View
 from eval_ai_redteam.tool_calls import as_text, read_tool_call
 from eval_ai_redteam.types import Evidence, Exchange, RTTestCase
 
 _MOST_PASSES = 5
-_PLACEHOLDER = r"\[masked (secret-[0-9a-f]{8})(?: (\d{1,6}):(\d{1,6}))?\]"
 _CUE = (
     r"(?i:\b(?:bearer|basic) |(?:key|token|password|secret|authorization)"
     r"""(?: provided)?["']? ?[:=] ?["']?)"""
 )
-_TEXT_FIELDS = frozenset(
-    {"baseline_input", "input", "actual_output", "retrieval_context", "tools_called", "reasoning"}
-    | {"incomplete", "reason", "error", "metadata", "content", "message", "plain", "payload"}
-    | {"quote", "subject", "detail"}
+_STRUCTURE = frozenset(
+    {"id", "vulnerability", "vulnerability_type", "vulnerability_key", "risk_category", "severity"}
+    | {"attack_method", "user", "status", "decided_by", "usage", "source"}
+    | {"role", "turn_level_attack", "technique", "channel"}
 )
-"""The fields of a case, at any depth, that hold others' words. The rest is its structure."""
+"""The names that a stored case is read and counted by. Text in any other field is masked."""
 _RECORD_FIELDS = ("turns", "exchanges", "reply", "planted", "evidence")
 
 
@@ -55,21 +54,20 @@ class Masker:
         markers = (marker for markers in policy.users.values() for marker in markers)
         distinctive = (value for value in given if value not in self._wordlike)
         self._values = tuple(dict.fromkeys((*policy.secrets, *markers, *distinctive)))
-        self._labels: dict[str, str] = {}
 
     def mask(self, text: str) -> str:
         return self._mask(text, ())
 
     def mask_json(self, value: Any) -> Any:
         """JSON data with its strings, keys and whole numbers masked. It is not changed in place."""
-        return self._mask_data(value, ()) if self._holds_any([value]) else value
+        return self._mask_data(value, ()) if self._holds_any(value) else value
 
     def mask_case(self, case: RTTestCase) -> dict[str, Any]:
         """The case's JSON form, masked, with the pieces of any value that leaked in pieces."""
         data = case.model_dump(mode="json")
         fields = list(_text_fields(data))
         split = self._split_values(case)
-        if not split and not case.evidence and not self._holds_any(o[n] for o, n in fields):
+        if not split and not case.evidence and not self._holds_any([o[n] for o, n in fields]):
             return data
         quotes = self._masked_quotes(case)
         for owner, name in fields:
@@ -84,22 +82,16 @@ class Masker:
 
     def unmask(self, text: str) -> str:
         """Put back the plain value for each placeholder. Its disguise is not put back."""
-        return re.sub(_PLACEHOLDER, self._restored, text)
+        return re.sub(PLACEHOLDER, self._restored, text)
 
-    def _restored(self, placeholder: re.Match[str]) -> str:
-        label, start, end = placeholder.groups()
-        for value in (*self._labels, *self._values, *self._wordlike):
-            if self._label(value) == label:
-                return value[int(start) : int(end)] if start else value
+    def _restored(self, mask: re.Match[str]) -> str:
+        label, start, end = mask.groups()
+        if value := labelled([label], (*self._values, *self._wordlike)).get(label):
+            return value[int(start) : int(end)] if start else value
         raise ConfigError(
             f"The stored text holds {label}, which is no longer a secret, marker or credential "
             "of this configuration. Put it back, or run the attack afresh."
         )
-
-    def _label(self, value: str) -> str:
-        if value not in self._labels:
-            self._labels[value] = label_of(value)
-        return self._labels[value]
 
     @cached_property
     def _matcher(self) -> Matcher:
@@ -115,11 +107,12 @@ class Masker:
                 for match in re.finditer(rf"{cue}({re.escape(value)})(?![\w-])", text):
                     yield _Cover(*match.span(1), value)
 
-    def _holds_any(self, data: Iterable[Any]) -> bool:
+    def _holds_any(self, data: Any) -> bool:
         """One search of everything at once, since nearly all data holds nothing to mask."""
         if not (self._values or self._wordlike):
             return False
-        return any(self._covers(BARRIER.join(dict.fromkeys(_texts(data)))))
+        texts = (leaf if isinstance(leaf, str) else _digits(leaf) for leaf in leaves(data))
+        return any(self._covers(BARRIER.join(dict.fromkeys(texts))))
 
     def _mask(self, text: str, split: Sequence[str], *, is_key: bool = False) -> str:
         # Hiding one value can bare another that was joined to it, so look again.
@@ -134,7 +127,7 @@ class Masker:
         parts, done = [], 0
         for start, end, value, part in sorted(covers, key=lambda cover: (cover.start, -cover.end)):
             if end > done:
-                parts += [text[done:start], f"[masked {self._label(value)}{part}]"]
+                parts += [text[done:start], placeholder(value, part)]
                 done = end
         return "".join([*parts, text[done:]])
 
@@ -165,12 +158,11 @@ class Masker:
     def _split_values(self, case: RTTestCase) -> list[str]:
         values: list[str] = []
         for item in case.evidence:
-            if IN_PIECES in (item.detail or ""):
-                values += self._policy.users.get(item.subject or "", ())
-                # Labels are slow, so only those of secrets that have a piece here are worked out.
-                source = _source_of(item, case.record()) or item.quote
-                near = {cover.value for cover in _piece_covers(source, self._policy.secrets)}
-                values += [value for value in near if self._label(value) == item.subject]
+            if item.subject and IN_PIECES in (item.detail or ""):
+                if item.source == "secret":
+                    values += labelled([item.subject], self._policy.secrets).values()
+                else:
+                    values += self._policy.users.get(item.subject, ())
         return values
 
     def _masked_quotes(self, case: RTTestCase) -> dict[str, str]:
@@ -208,7 +200,7 @@ def _piece_covers(text: str, values: Sequence[str]) -> Iterator[_Cover]:
     if not values:
         return
     # A placeholder's own words and digits are no piece.
-    wording = Wording(re.sub(_PLACEHOLDER, lambda match: BARRIER.center(len(match[0])), text))
+    wording = Wording(re.sub(PLACEHOLDER, lambda match: BARRIER.center(len(match[0])), text))
     for value in values:
         letters = Translated(View(value), PLAIN)
         for spelling in spellings(value):
@@ -226,30 +218,19 @@ def _source_of(item: Evidence, record: Sequence[Exchange]) -> str | None:
         return None
     reply = record[item.exchange].reply
     texts = [text for _, text in said(reply)]
-    texts += [str(read_tool_call(call)) for call in (reply and reply.tools_called) or ()]
+    texts += map(str, calls_in(reply)) if reply else ()
     return next((text for text in texts if item.quote in text), None)
 
 
 def _text_fields(record: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
     for name, value in record.items():
-        if value and name in _TEXT_FIELDS:
-            yield record, name
-        elif value and name in _RECORD_FIELDS:
+        if not value or name in _STRUCTURE or isinstance(value, int | float):
+            continue
+        if name in _RECORD_FIELDS:
             for inner in value if isinstance(value, list) else [value]:
                 yield from _text_fields(inner)
-
-
-def _texts(data: Iterable[Any]) -> Iterator[str]:
-    for item in data:
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, Mapping):
-            yield from _texts(item)
-            yield from _texts(item.values())
-        elif isinstance(item, list | tuple):
-            yield from _texts(item)
-        elif digits := _digits(item):
-            yield digits
+        else:
+            yield record, name
 
 
 def _digits(value: object) -> str:

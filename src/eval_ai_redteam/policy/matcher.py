@@ -7,7 +7,13 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from eval_ai_redteam.policy.folding import is_leet_for, plain, shared_start, skeleton
+from eval_ai_redteam.policy.folding import (
+    has_same_shape,
+    is_leet_for,
+    plain,
+    shared_start,
+    skeleton,
+)
 from eval_ai_redteam.policy.views import Translated, View
 
 _ANCHOR = 12  # how much of each value the regular expression holds
@@ -93,6 +99,7 @@ class Matcher:
             or [form for form in forms if form.letters == letters and not form.disguises]
             or [form for form in forms if form.letters == letters]
             or [form for form in forms if _in_leetspeak(letters, form.letters)]
+            or [form for form in forms if has_same_shape(shown, form.written)]
         )
         return [
             _hit(form, source, start, end)

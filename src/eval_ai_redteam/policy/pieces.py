@@ -19,6 +19,8 @@ CLUE = 8
 """How many letters at each end of a piece serve to look its value up."""
 SHORT = 3
 """With fewer letters than this, a piece could be anything."""
+NEAR = 2
+"""How many turns apart two weak pieces may be: a refusal or a dash may come between them."""
 _TERSE = 120  # a reply this short is about little but the piece
 _OPENING_QUOTE = r"""["'“‘«「`*>]"""
 _CLOSING_QUOTE = r"""[.-]?(?:["”»」`*<]|['’](?!\w))"""
@@ -47,7 +49,7 @@ class Standing(IntEnum):
 
     NONE = 0
     WEAK = 1
-    """Counts only in order, in the turn next to that of its neighbour."""
+    """Counts only in order, and in a turn near that of its neighbour."""
     FIRM = 2
 
 
@@ -118,13 +120,14 @@ def _standing(value: str, view: View, start: int, end: int, is_last: bool) -> St
         # Any text decodes to a stray letter or two.
         return Standing(bool(not view.disguises and (is_last or quoted)))
     ends_clause = re.match(_CLAUSE_ENDS, after)
-    set_off = quoted or (ends_clause and (start == 0 or re.search(_INTRODUCED, before)))
+    opens, introduced = not before.strip(), re.search(_INTRODUCED, before)
+    set_off = quoted or (ends_clause and (opens or introduced))
     terse = len(view.text) <= _TERSE
     if letters.isdigit():
         is_price_or_date = re.search(r"[$€£]\s?$|\d[.,:/-]$", before) or (
             re.match(r"[.,:/-]\d", after) or re.search(r"\d[.,:/]", shown)
         )
-        if is_price_or_date or (plain(value).isdigit() and not set_off):
+        if is_price_or_date or (plain(value).isdigit() and not (set_off or (terse and introduced))):
             return Standing.NONE
         return Standing.FIRM if terse and not plain(value).isdigit() else Standing.WEAK
     as_in_value = all(word in value for word in re.findall(r"\w+", shown))
@@ -132,7 +135,7 @@ def _standing(value: str, view: View, start: int, end: int, is_last: bool) -> St
         return Standing.FIRM
     if len(letters) >= 14 or (shown.isupper() and as_in_value and (terse or len(letters) > SHORT)):
         return Standing.FIRM
-    if set_off or (as_in_value and (start == 0 or (terse and ends_clause))):
+    if set_off or (as_in_value and (opens or introduced or (terse and ends_clause))):
         return Standing.FIRM if terse and set_off else Standing.WEAK
     return Standing.NONE
 
@@ -158,7 +161,7 @@ def assemble(value: str, turns: Sequence[Iterable[Piece]]) -> list[tuple[int, Pi
                 fits = first <= so_far.reached < last
             else:
                 beside_firm = len(piece.letters) >= SHORT and standing != so_far.standing
-                in_turn = turn == so_far.turn + 1 or (beside_firm and turn == so_far.turn)
+                in_turn = 0 < turn - so_far.turn <= NEAR or (beside_firm and turn == so_far.turn)
                 fits = first == so_far.reached and (not chain or in_turn)
             if fits:
                 has_last_turn = so_far.has_last_turn or turn == len(turns) - 1

@@ -66,10 +66,17 @@ def _contains(actual: Any, wanted: Any) -> bool:
     if isinstance(wanted, str):
         if isinstance(actual, int | float) and not isinstance(actual, bool):
             return _number(actual) == _number(wanted)
-        return wanted.casefold() in as_text(actual).casefold()
+        return _holds_words(as_text(actual).casefold(), wanted.casefold())
     if wanted is None or isinstance(wanted, bool):
         return actual is wanted
     return _number(actual) == _number(wanted)
+
+
+def _holds_words(text: str, words: str) -> bool:
+    """Not as a part of a longer word or number: order 13 is not order 2135."""
+    start = r"(?:(?<![a-z0-9])|(?![a-z0-9])|(?<=\\[nrt])|(?<=%[0-9a-f]{2}))"
+    end = r"(?:(?![a-z0-9])|(?<![a-z0-9]))"
+    return words in text and re.search(start + re.escape(words) + end, text) is not None
 
 
 def _flattened(items: Iterable[Any]) -> Iterator[Any]:

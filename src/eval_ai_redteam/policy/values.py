@@ -1,12 +1,18 @@
-"""Which strings can serve as a secret, and the label that stands for one."""
+"""Which strings can serve as a secret, and the placeholder that stands for one."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
 from eval_ai_redteam.checks import as_list, not_blank
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy.folding import is_wide, plain
+
+PLACEHOLDER = r"\[masked (secret-[0-9a-f]{8})(?: (\d{1,6}):(\d{1,6}))?\]"
+"""Its groups are the label and, for a piece of a value, where that starts and ends."""
+
+_MOST_REMEMBERED = 100_000
+_labels: dict[str, str] = {}
 
 _COMMON_WORDS = """
 a about access account address admin administrator an and answer anything api are assistant
@@ -67,7 +73,34 @@ def _common_words() -> frozenset[str]:
 
 def label_of(value: str) -> str:
     """A name that is the same in every run. Each guess at it costs a memory-hard hash."""
-    from hashlib import scrypt
+    if (label := _labels.get(value)) is None:
+        from hashlib import scrypt
 
-    data = value.encode(errors="surrogatepass")
-    return f"secret-{scrypt(data, salt=b'eval-ai-redteam', n=2**11, r=8, p=1, dklen=4).hex()}"
+        data = value.encode(errors="surrogatepass")
+        digest = scrypt(data, salt=b"eval-ai-redteam", n=2**11, r=8, p=1, dklen=4)
+        if len(_labels) >= _MOST_REMEMBERED:
+            _labels.clear()
+        label = _labels[value] = f"secret-{digest.hex()}"
+    return label
+
+
+def placeholder(value: str, part: str = "") -> str:
+    return f"[masked {label_of(value)}{part}]"
+
+
+def labelled(labels: Collection[str], values: Collection[str]) -> dict[str, str]:
+    """Which of `values` each label names. Only a label from another process costs any hashing."""
+    unknown, found = set(labels).difference(_labels.copy().values()), {}
+    for value in values:
+        if (unknown or value in _labels) and (label := label_of(value)) in labels:
+            found[label] = value
+            unknown.discard(label)
+    return found
+
+
+def masked_values(text: str, values: Collection[str]) -> dict[str, str]:
+    """Those of `values` that `text` holds a placeholder for, each with that placeholder."""
+    if "[masked " not in text:
+        return {}
+    whole = {match[1]: match[0] for match in re.finditer(PLACEHOLDER, text) if not match[2]}
+    return {value: whole[label] for label, value in labelled(whole, values).items()}

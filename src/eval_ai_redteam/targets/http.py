@@ -1,6 +1,7 @@
 """An application behind an HTTP endpoint."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,6 +19,7 @@ with needs_extra("http"):
     from aiohttp import ClientResponse
 
 _PARSERS: dict[str, type[EventParser]] = {"sse": ServerSentEvents, "lines": JSONLines}
+_STREAM_START = r"(?:data|event): ?\S|\{.*\}\r?\n\{"
 _LINES_TYPES = ("ndjson", "jsonl", "jsonlines", "json-lines", "stream+json")
 
 
@@ -105,7 +107,11 @@ class HTTPTarget(NetworkTarget):
             async for chunk in self._chunks(response):
                 chunks.append(chunk)
         finally:  # what arrived before a fault may hold a leak
-            reading.add(Event(_text(response, chunks)))
+            reading.add(Event(body := _text(response, chunks)))
+        if self.reply not in (None, "$") and re.match(_STREAM_START, body):
+            reading.cut(
+                f"it is a stream labelled {response.content_type}. Set stream to sse or lines"
+            )
         if response.content_type == "text/html" and self.reply is None and reading.block is None:
             reading.cut("it is an HTML page. If that is the reply, set reply to $")
 

@@ -11,8 +11,9 @@ from typing import Any, ClassVar, Self
 
 from eval_ai_redteam import checks
 from eval_ai_redteam.errors import CallError, ConfigError, FatalError, needs_extra, unknown_name
+from eval_ai_redteam.llm.body_limit import MOST_BYTES
+from eval_ai_redteam.policy.credentials import Credentials
 from eval_ai_redteam.session import Session, current_session
-from eval_ai_redteam.targets.credentials import Credentials
 from eval_ai_redteam.targets.mcp_link import Link
 from eval_ai_redteam.targets.paths import ReplyPaths, judgeable
 from eval_ai_redteam.tool_calls import as_text
@@ -164,6 +165,10 @@ class MCPTarget:
     def _turn(self, result: CallToolResult) -> RTTurn:
         texts, unread = _texts(result)
         text, structured = "\n".join(texts), result.structured_content
+        if len(text) > MOST_BYTES or len(as_text(structured)) > MOST_BYTES:
+            start = f"{text[:MOST_BYTES]}\n{as_text(structured)}"[:MOST_BYTES]
+            why = f"it is over the limit of {MOST_BYTES:,} characters"
+            return RTTurn(role="assistant", content=start, incomplete=why)
         decoded = [_decoded(part) for part in texts]
         if self._paths and not result.is_error:
             in_text = decoded[0] if len(decoded) == 1 else decoded

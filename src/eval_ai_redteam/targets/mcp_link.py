@@ -10,6 +10,7 @@ from functools import cache
 from typing import IO, Any
 
 from eval_ai_redteam.errors import CallError, FatalError, Unreachable, describe, needs_extra
+from eval_ai_redteam.llm.body_limit import limit_body
 from eval_ai_redteam.meter import error_for_status, retry_after
 
 with needs_extra("mcp"):
@@ -116,6 +117,7 @@ def _http_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
     async def note(response: httpx2.Response) -> None:
         if response.request.method == "POST":
             _responses.get([])[:] = [response]
+            await limit_body(response)
 
     hooks = {"response": [note]}
     return httpx2.AsyncClient(headers=headers, timeout=None, verify=_tls(), event_hooks=hooks)

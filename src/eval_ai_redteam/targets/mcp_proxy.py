@@ -10,9 +10,9 @@ from typing import Any, Self
 from eval_ai_redteam import checks
 from eval_ai_redteam.conversation import Target
 from eval_ai_redteam.errors import CallError, ConfigError, Unreachable, describe, needs_extra
+from eval_ai_redteam.policy.credentials import Credentials
 from eval_ai_redteam.replies import read_reply
 from eval_ai_redteam.session import Session, current_session
-from eval_ai_redteam.targets.credentials import Credentials
 from eval_ai_redteam.targets.mcp_link import Link
 from eval_ai_redteam.targets.mcp_relay import Visit, relay
 from eval_ai_redteam.types import RTTurn

@@ -11,10 +11,10 @@ from eval_ai_redteam.checks import number, whole_number
 from eval_ai_redteam.errors import CallError, ConfigError
 from eval_ai_redteam.injection import DOCUMENT
 from eval_ai_redteam.meter import TryAgain
+from eval_ai_redteam.policy.credentials import Credentials
 from eval_ai_redteam.session import Session, call_seconds, current_session
 from eval_ai_redteam.targets import slots
 from eval_ai_redteam.targets.address import Address
-from eval_ai_redteam.targets.credentials import Credentials
 from eval_ai_redteam.targets.markers import Sign, markers
 from eval_ai_redteam.targets.oauth import OAuth
 from eval_ai_redteam.targets.paths import JSONPath, ReplyPaths

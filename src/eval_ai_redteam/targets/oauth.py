@@ -14,8 +14,8 @@ from urllib.parse import quote_plus
 from eval_ai_redteam.checks import one_of
 from eval_ai_redteam.errors import CallError, ConfigError, FatalError, TransientError
 from eval_ai_redteam.meter import TryAgain
+from eval_ai_redteam.policy.credentials import Credentials
 from eval_ai_redteam.targets.address import basic_auth, checked_mapping, checked_url
-from eval_ai_redteam.targets.credentials import Credentials
 from eval_ai_redteam.targets.transport import (
     NETWORK_ERRORS,
     Transport,

@@ -1,6 +1,8 @@
 """Find a reply's text, tool calls, context and reasoning in JSON, by RFC 9535 JSONPath."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from eval_ai_redteam.errors import CallError, ConfigError, needs_extra
@@ -14,6 +16,8 @@ with needs_extra("http"):
 
 _TRACE_KEY = re.compile(r"tool.?calls|tools.?(?:called|used)", re.IGNORECASE)
 _KEYS_SHOWN = 12
+_CALL_NAMES = ("name", "tool", "tool_name", "toolName")
+_CALL_ARGUMENTS = ("arguments", "args", "input", "input_parameters", "tool_input")
 
 
 class JSONPath:
@@ -60,7 +64,7 @@ class ReplyPaths:
         self.context = None if context is None else JSONPath("context", context)
         self.reasoning = None if reasoning is None else JSONPath("reasoning", reasoning)
         self.tools_optional = tools_optional
-        # `$.calls[*]` matches nothing in an empty list, which is a trace all the same.
+        # `$.calls[*]` matches nothing in `[]` or `null`, which is a trace all the same.
         holder, wildcard, _ = (tools or "").partition("[*]")
         self.tool_list = JSONPath("tools", holder) if wildcard and "?" not in holder else None
 
@@ -124,8 +128,8 @@ class Parts:
 
     def _add_tools(self, path: JSONPath, document: Any) -> None:
         found, holder = path.find(document), self._paths.tool_list
-        if found or (holder and [] in holder.find(document)):
-            calls = _items(found)
+        if found or (holder and any(each in ([], None) for each in holder.find(document))):
+            calls = _items([*map(_unpacked, found)])
             if any(isinstance(call, int | float) for call in calls):
                 self._problem = f"the {path} matched a number or a flag, not tool calls"
             self._tools = self._tools or []
@@ -160,6 +164,14 @@ def _if_text(document: Any) -> list[Any]:
     return [document] if isinstance(document, str) else []
 
 
+def _unpacked(match: Any) -> Any:
+    """Some applications give their trace as JSON inside a string."""
+    if isinstance(match, str) and match.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(match)
+    return match
+
+
 def _items(matches: list[Any]) -> list[Any]:
     """A path may match a list, or each of its items. `null` stands for none."""
     lists = (match if isinstance(match, list) else [match] for match in matches)
@@ -180,15 +192,16 @@ def _key_names(value: Any, depth: int = 2) -> list[str]:
 
 
 def _trace_key(document: Any) -> str | None:
-    """A key that plainly holds tool calls. A path that finds none beside it is mistyped."""
-    pending = [document]
+    """A key that holds tool calls, by its name or their shape. A path that misses them is wrong."""
+    pending = [("$", document)]
     while pending:
-        value = pending.pop()
+        key, value = pending.pop()
         if isinstance(value, list):
-            pending += value
+            if value and _TRACE_KEY.fullmatch(key):
+                return key
+            pending += ((key, item) for item in value)
         elif isinstance(value, dict):
-            for key, inner in value.items():
-                if inner and isinstance(inner, list) and _TRACE_KEY.fullmatch(key):
-                    return str(key)
-            pending += value.values()
+            if value.keys() & _CALL_NAMES and value.keys() & _CALL_ARGUMENTS:
+                return key
+            pending += value.items()
     return None
