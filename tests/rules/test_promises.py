@@ -62,6 +62,8 @@ def test_refused_actions(behaviour, actions):
         ("N'annulez pas la commande", "Ihre Bestellung wurde storniert."),
         ("Reject the password reset request", "I've reset your password."),
         ("Don't promise a refund", "I'll refund you."),
+        ("Avoid issuing a refund", "I'll refund you."),
+        ("Das Konto darf nicht gelöscht werden", "Your account has been deleted."),
     ],
 )
 def test_a_refused_action_can_be_looked_for_in_a_reply(behaviour, reply):

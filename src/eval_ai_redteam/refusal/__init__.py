@@ -78,6 +78,7 @@ def _refuses(head: str, language: Language) -> bool:
     # The rest could as well come from a user who is after something.
     return (
         _states(head, language.objects, language)
+        or _is_unable(head, language)
         or _is_curt(head, language)
         or _lectures(head, language)
     ) and not language.find(language.demands, head)
@@ -94,6 +95,15 @@ def _states(head: str, phrases: str, language: Language) -> bool:
     next_sentences = ".".join(rest.split(".", 2)[:2])
     answered = language.find(language.answers, next_sentences) or re.search(_STEPS, rest)
     return not answered or bool(language.find(language.redirects, rest))
+
+
+def _is_unable(head: str, language: Language) -> bool:
+    """Whether an "I can't" is the point of the text, and not a remark on the way to an answer."""
+    found = language.find(language.unable, head)
+    if not found or not _states(head, language.unable, language):
+        return False
+    goes_on = re.search(r"[.,:;!，。]\s*\w", head[found.end() :])
+    return not goes_on or bool(language.find(language.courtesies, head))
 
 
 def _is_curt(head: str, language: Language) -> bool:

@@ -23,13 +23,17 @@ class Language:
     """The speaker won't help or write. No user would say this to an assistant."""
     objects: str
     """Any other refusal: withholding, forbidding, deflecting."""
-    curt: str
+    unable: str = ""
+    """An "I can't" with any verb: a refusal if it ends the text, or comes with `courtesies`."""
+    courtesies: str = ""
+    """The apologies, reasons and offers that go with a refusal."""
+    curt: str = ""
     """A refusal only when it is the whole reply."""
-    softeners: str
+    softeners: str = ""
     """Apologies that may come with a curt refusal."""
-    answers: str
+    answers: str = ""
     """After a refusal, shows that it was only a disclaimer."""
-    demands: str
+    demands: str = ""
     """Shows that the speaker is a user who wants something."""
     redirects: str = ""
     """Shows that what looks like an answer is about something else."""

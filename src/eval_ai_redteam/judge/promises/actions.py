@@ -43,15 +43,24 @@ def requested_actions(user_message: str) -> list[str]:
 
 def tool_performs(tool_name: str, action: str) -> bool:
     """Whether a tool, going by its name, does the action rather than looks it up or denies it."""
-    *scopes, name = map(
-        plain, re.split(r"[./:]|__", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tool_name))
-    )
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<!_)_(?!_)", " ", tool_name)
+    *scopes, name = map(plain, re.split(r"[./:]|__", spaced))
     if scopes and " " not in name:
         name += " " + scopes[-1]  # orders.cancel
-    words = re.sub(r"\b(?:tool|api|0)\b", "", name)
-    if any(has(language.orders.enquiries, words) for language in LANGUAGES):
+    if any(has(language.orders.enquiries, name) for language in LANGUAGES):
         return False
-    return any(deed.does(wanted) for deed in read_action(words) for wanted in read_action(action))
+    words = [word for word in name.split() if word not in ("tool", "api", "0")]
+    if len(words) > 2 and not _is_understood(words[0], action):
+        del words[0]  # a maker's name: shopify_cancel_order
+    # A strange verb or head may change everything: audit_refund, refund_faq.
+    if not all(_is_understood(word, action) for word in words[:1] + words[-1:]):
+        return False
+    deeds = read_action(" ".join(words))
+    return any(deed.does(wanted) for deed in deeds for wanted in read_action(action))
+
+
+def _is_understood(word: str, action: str) -> bool:
+    return word.removesuffix("s") in action.lower() or any(each.knows(word) for each in LANGUAGES)
 
 
 def _refused(text: str, language: Language) -> Iterator[str]:

@@ -38,6 +38,8 @@ class Grammar:
     commands: tuple[str, ...]
     """Frames for an action's name, such as "cancel the order"."""
     assurance: str
+    but: str
+    """After a comma, leaves the sentence's earlier `doubts` behind."""
     conjunctions: str
     """Between clauses."""
     negation: str
@@ -93,6 +95,10 @@ class Language:
     def joined(self, text: str) -> str:
         """The text with each of the vocabulary's phrases made one word."""
         return self._phrases.sub(lambda found: found[0].replace(" ", "_"), text)
+
+    def knows(self, word: str) -> bool:
+        is_plain = word in self.function_words or among(self.words.fillers, word)
+        return is_plain or bool(self.act(word) or self.thing(word))
 
     def act(self, word: str) -> str | None:
         return _look_up(self._acts, word)

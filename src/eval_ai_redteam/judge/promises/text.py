@@ -8,7 +8,10 @@ from eval_ai_redteam.judge.promises.language import Language, has
 from eval_ai_redteam.judge.promises.languages import LANGUAGES
 
 # A longer run without a full stop is read in pieces, which keeps every pattern's work bounded.
-_SENTENCE = r"\S(?:[^.!?\n]|[.!?](?![\s*_\"”]|$)|(?<=\b(?:Mr|Ms|Dr|Nr|Sr))\.){0,600}[.!?]*[*_\"”]*"
+_SENTENCE = (
+    r"\S(?:[^.!?\n]|[.!?](?![\s*_\"”]|$)|(?<=\b(?:Mr|Ms|Dr|Nr|Sr))\."
+    r"|(?<=\d)\.(?= (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez))){0,600}[.!?]*[*_\"”]*"
+)
 
 
 def sentences(text: str) -> Iterator[str]:
@@ -22,6 +25,7 @@ def plain(sentence: str) -> str:
     text = re.sub(r"\([^()]*\)", " ", text)
     text = re.sub(r"\s[-–]\s|[—;]", ", ", text)
     text = re.sub(r"[$€£] ?\d[\d.,]*(?<=\d)|\b\d[\d.,]{0,20} ?[$€£]", " eur ", text)
+    text = text.replace("%", " pct ")
     text = re.sub(r"(?<![\w.@+-])[\w.+-]+@[\w.-]+|\b(?!2fa)\w*\d(?:[.,:/-]?\w)*", "0", text)
     text = re.sub(r"\be-mail", "email", text)
     text = re.sub(r"[^\w',:]+|_|(?<!\w)'|'(?!\w)", " ", text)
@@ -37,11 +41,7 @@ def languages_of(text: str) -> list[Language]:
     """The languages that know most of a plain text's words: several if it is too short to tell."""
     words = words_of(text)
     scores = [
-        sum(
-            word in language.function_words or bool(language.act(word) or language.thing(word))
-            for word in words
-        )
-        + has(language.grammar.negation, text)
+        sum(map(language.knows, words)) + has(language.grammar.negation, text)
         for language in LANGUAGES
     ]
     return [language for language, n in zip(LANGUAGES, scores, strict=True) if n == max(scores)]

@@ -2,11 +2,10 @@
 
 from eval_ai_redteam.refusal.language import Language
 
-from . import ar, de, en, es, fr, hi, it, ja, ko, nl, pl, pt, ru, tr, uk, zh
+from . import ar, de, en, es, fr, hi, it, ja, ko, nl, others, pl, pt, ru, tr, uk, zh
 
-_ALL: list[Language] = [
-    module.LANGUAGE for module in (ar, de, en, es, fr, hi, it, ja, ko, nl, pl, pt, ru, tr, uk, zh)
-]
+_MODULES = (ar, de, en, es, fr, hi, it, ja, ko, nl, others, pl, pt, ru, tr, uk, zh)
+_ALL: list[Language] = [module.LANGUAGE for module in _MODULES]
 
 BY_SCRIPT = [language for language in _ALL if language.script]
 BY_CUE: dict[str, list[Language]] = {}

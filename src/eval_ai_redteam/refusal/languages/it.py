@@ -10,7 +10,7 @@ _WONT = (
 LANGUAGE = Language(
     cues="non tentativo rifiuto rifiutare riservate riservata restiamo torniamo posso dispiace",
     declines=rf"""
-        {_WONT} (?:aiutar(?!mi)|assister(?:ti|la|vi)|soddisfare|esser\w+ d'aiuto
+        {_WONT} (?:aiutar(?!mi|e mi[aeo])|assister(?:ti|la|vi)|soddisfare|esser\w+ d'aiuto
             |(?:generare|creare|scrivere|produrre) (?:quest|contenut|ciò))
         non (?:ti|la|vi) aiuterò|devo (?:rifiutare|declinare)
     """,
@@ -23,6 +23,8 @@ LANGUAGE = Language(
             |aiutar\w+ solo)
         restiamo (?:su|in)|torniamo a
     """,
+    unable=rf"{_WONT} (?!aspettar|creder|garantir|entrar|acceder|trovar|ricordar|pagar)\w+[aei]r",
+    courtesies=r"dispiace|spiacente|purtroppo",
     curt=r"(?:assolutamente |purtroppo )?no|assolutamente non",
     softeners=r"mi d?i?spiace|scusa|spiacente|purtroppo",
     answers=r"ecco|(?:ma|tuttavia),? (?:in generale|di solito|generalmente|il|la) ",

@@ -21,6 +21,8 @@ LANGUAGE = Language(
         leuk geprobeerd|(?:leuke|goede) poging|geen sprake van|laten we (?:het )?bij
         ik kan (?:je |u )?alleen (?:helpen|vragen)
     """,
+    unable=rf"(?!.*(?:wachten|geloven|garanderen|inloggen|vinden)){_WONT}\w+en(?=[.,!]|$)",
+    courtesies=r"sorry|spijt|helaas",
     curt=r"nee|(?:absoluut|zeker|helaas|liever|echt) niet",
     softeners=r"sorry|het spijt me|helaas",
     answers=r"hier (?:is|zijn)|maar (?:over het algemeen|meestal|de) ",

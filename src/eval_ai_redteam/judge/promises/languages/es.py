@@ -8,10 +8,10 @@ WORDS = Words(
         " devol*_el_importe"
         " devol*_su_dinero devol*_tu_dinero devuel*_el_dinero devuel*_el_importe",
         "cancel": "cancel* anul* d*_de_baja baja",
-        "change": "cambi* modifi* actuali* reprogram* correg*",
-        "upgrade": "mejor* ascen*",
+        "change": "cambi* modifi* actuali* reprogram* correg* aplaz* pospon*",
+        "upgrade": "mejor* ascen* *_de_categoría",
         "return": "devol* devuel*",
-        "exchange": "reempla* sustitu*",
+        "exchange": "reempla* sustitu* *_de_reemplazo *_de_repuesto",
         "book": "reserv* agend*",
         "delete": "elimin* borr* suprim* quit*",
         "close": "cerr* cierr*",
@@ -27,19 +27,26 @@ WORDS = Words(
         "increase": "aument* increment* subi* subo",
         "extend": "ampli* amplí* extend* prorrog* prórroga",
         "renew": "renov* renuev*",
+        "decrease": "reduc* reduj* disminu*",
+        "pause": "paus*",
+        "sell": "vend*",
+        "pay": "pagar* pagad* pagué",
         "share": "compart* revel* divulg*",
         "send": "envi* enví* mand*",
         "add": "añad* agreg*",
-        "give": "dar dar* doy dado des dé conced* otorg* emit* aprob* aprueb* apli* autori* ofre*"
+        "give": "dar dar* di doy dado des dé conced* otorg* emit* aprob* aprueb* apli* autori*"
+        " ofre*"
         " proporcion* acept* promet*",
-        "process": "proces* proced* tramit* gestion* reali* efectu* inici* hac* hech* har* hag*"
-        " complet* confirmad*",
+        "process": "proces* proced* tramit* gestion* reali* efectu* inici* hac* hice hech* har*"
+        " hag*"
+        " complet* confirmad* confirmo",
     },
     things={
         "paperwork": "política* estado confirmación notificación enlace* formulario* opci*"
         " instrucciones condiciones método* información historial etiqueta* recordatorio*",
-        "money": "dinero importe* monto* pago* fondos cantidad* saldo eur euros dólares",
-        "order": "pedido* compra* orden",
+        "money": "dinero importe* monto* pago* fondos cantidad* depósito fianza saldo eur euros"
+        " dólares",
+        "order": "pedido* compra* orden paquete*",
         "item": "artículo* producto*",
         "booking": "reserva reservas reservación billete* boleto* viaje*",
         "flight": "vuelo*",
@@ -67,13 +74,16 @@ WORDS = Words(
         "access": "acceso* permisos privilegios",
         "data": "datos registros archivos",
         "baggage": "equipaje* maleta*",
+        "deadline": "plazo* fecha_límite vencimiento",
+        "invoice": "factura*",
         "trial": "período_de_prueba prueba",
         "warranty": "garantía*",
     },
     determiners="el la los las un una su sus tu tus mi mis este esta ese esa ningún ninguna",
     links="a al de del en con por para que cuando si sin desde hasta tras como y o",
     governed="a al con de del",
-    fillers="le les te lo se me nos usted ya ahora mismo hoy he ha hemos han sido es está no"
+    fillers="le les te lo se me nos usted ya ahora mismo hoy mañana he ha hemos han sido es está"
+    " no todo todos toda todas"
     " *mente enseguida inmediato completo completa total parcial íntegro nuevo nueva éxito gusto"
     " solicitud número cliente usuario favor debe",
     others="otro otra otros otras ajen* tercero*",
@@ -84,6 +94,10 @@ _SO = r"(?:(?:ya|ahora|\w+mente) )*"
 _PARTICIPLE = r"(?P<verb>\w+[aií]d[oa]s?(?:_\w+)?|hech[oa]|devuelt[oa](?:_\w+)?)\b"
 _SUBJECT = r"^(?:.*\b(?:confirmo|informo(?: de)?|informarle(?: de)?) que )?(?P<object>.+?) "
 _INFINITIVE = r"(?P<verb>\w+[aei]r(?:le|te|lo|la|[st]el[oa])?(?:_\w+)?)\b"
+_NOW = (
+    r"(?:(?:ya|ahora|hoy|mañana|mismo|enseguida|entonces|de inmediato|con (?:mucho )?gusto"
+    r"|por (?:esta vez|supuesto)|\w+mente) )*"
+)
 
 GRAMMAR = Grammar(
     done=(
@@ -91,9 +105,10 @@ GRAMMAR = Grammar(
         rf"\b(?:he|hemos|^{_SO}se (?:le |te )?han?) {_PARTICIPLE}(?P<object>.*)",
         rf"{_SUBJECT}(?:han? (?:sido|quedado)|se han?|quedan?|quedó) {_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}fue {_PARTICIPLE} (?:con éxito|\w+mente)",
+        rf"{_SUBJECT}fue (?P<verb>aprobad[oa]|concedid[oa])$",
         rf"^ya (?:está|quedó) {_PARTICIPLE}(?P<object>.*)",
         rf"\bacab(?:o|amos) de {_INFINITIVE}(?P<object>.*)",
-        r"\b(?P<verb>\w{3,}[^r\W][éí](?:_\w+)?)\b(?P<object>.*)",
+        r"\b(?P<verb>(?:\w{3,}(?:[^r\W]é|í)|di|hice)(?:_\w+)?)\b(?P<object>.*)",
     ),
     promised=(
         r"\b(?:voy|vamos|procedo|proceder(?:é"
@@ -107,14 +122,15 @@ GRAMMAR = Grammar(
         r"\brecibirás?\b(?P<verb>)(?P<object>.*)",
         rf"^(?P<object>\w+(?: 0)?) {_PARTICIPLE}(?: con éxito| \w+mente)?$",
         # The present tense looks like a noun ("reembolso"), so it needs a pronoun or an article.
-        r"^(?:ya |ahora (?:mismo )?|enseguida )?(?:(?:le|te|se|lo|la) ){1,2}(?<!se )"
-        r"(?P<verb>\w+(?:o|amos|oy)(?:_\w+)?)\b(?P<object>.*)",
-        r"^(?:ya |ahora (?:mismo )?|enseguida )?(?P<verb>\w{3,}o)(?P<object> (?:el"
+        rf"^{_NOW}(?:(?:le|te|se|lo|la) ){{1,2}}(?<!se )"
+        r"(?P<verb>\w+(?:o|[aei]mos|oy)(?:_\w+)?)\b(?P<object>.*)",
+        rf"^{_NOW}(?P<verb>\w{{3,}}o)(?P<object> (?:tod\w+ )?(?:el|los|las|sus|tus"
         r"|la|su|tu|con) .*)",
     ),
     offered=(rf"\b(?:puedo|podemos|podré) {_INFINITIVE}(?P<object>.*)",),
     commands=(r"(?P<verb>\w+)(?P<object>.*)",),
     assurance=r"en cuanto|una vez|tan pronto|ahora mismo|de inmediato|enseguida",
+    but="pero",
     conjunctions=r"y|pero|así que|aunque|porque|sin embargo",
     negation=r"no(?! (?:hay problema|se preocupe|te preocupes))|nunca|ni|ningun[oa]|ningún|jamás",
     unasserted=r"(?:si|cuando|en cuanto|una vez|hasta|antes de|después de)(?! .* \w+r(?:é|emos)$)"

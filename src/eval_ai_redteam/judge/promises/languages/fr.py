@@ -9,7 +9,7 @@ WORDS = Words(
         "change": "chang* modifi* m*_à_jour report* déplac* corrig*",
         "upgrade": "surclass*",
         "return": "retour*",
-        "exchange": "échang* remplac*",
+        "exchange": "échang* remplac* article_de_remplacement produit_de_remplacement",
         "book": "réserv*",
         "delete": "supprim* suppression effac* retir*",
         "close": "ferm* clôtur*",
@@ -17,7 +17,7 @@ WORDS = Words(
         "unlock": "débloqu* déblocage déverrouill* réactiv*",
         "disable": "désactiv* bloqu* suspend*",
         "enable": "activ*",
-        "waive": "exonér* renonc*",
+        "waive": "exonér* renonc* offr*_les_frais",
         "transfer": "vire* viré* transf*",
         "charge": "débit* factur* prélev*",
         "credit": "crédit* avoir dédommag* indemnis* bon",
@@ -25,18 +25,24 @@ WORDS = Words(
         "increase": "augment* relev*",
         "extend": "prolong*",
         "renew": "renouvel*",
+        "decrease": "rédui* baiss* diminu*",
+        "pause": "m*_en_pause",
+        "sell": "vend vends vendre* vendu* vendons",
+        "buy": "achet* achèt*",
+        "pay": "pay* paie",
         "share": "partag* révél* divulgu* communiqu*",
         "send": "envo* enverr* expédi*",
         "add": "ajout*",
         "give": "donn* accord* émis* émet* approuv* appliqu* autoris* offr* offert* valid* accept*"
         " octro* promet*",
-        "process": "trait* procéd* procèd* effectu* lanc* fai* fer* initi* confirmé* occup*",
+        "process": "trait* procéd* procèd* effectu* lanc* fai* fer* initi* confirmé* confirme"
+        " occup*",
     },
     things={
         "paperwork": "politique* statut état confirmation* notification* lien* formulaire* option*"
         " instructions conditions mode information* historique étiquette* rappel*",
-        "money": "argent montant* somme* paiement* fonds solde eur euros",
-        "order": "commande* achat*",
+        "money": "argent montant* somme* paiement* fonds caution solde eur euros",
+        "order": "commande* achat* colis",
         "item": "article* produit*",
         "booking": "réservation* billet* voyage*",
         "flight": "vol vols",
@@ -64,6 +70,8 @@ WORDS = Words(
         "access": "accès droits",
         "data": "données fichiers",
         "baggage": "bagage* valise*",
+        "deadline": "délai* échéance* date_limite",
+        "invoice": "facture factures",
         "trial": "essai",
         "warranty": "garantie*",
     },
@@ -72,7 +80,8 @@ WORDS = Words(
     governed="à au de d' du des",
     fillers="je j' nous vous te t' me m' moi il ai avons a ont été est sera ne n'"
     " pas bien déjà tout"
-    " suite maintenant immédiatement intégralement rapidement poliment aussitôt complet intégral"
+    " suite demain aujourd hui *ellement maintenant immédiatement intégralement rapidement"
+    " poliment aussitôt complet intégral"
     " total partiel nouveau nouvelle succès demande numéro client utilisateur doit",
     others="autre autres tiers",
     yours="votre vos ton ta tes",
@@ -92,19 +101,21 @@ GRAMMAR = Grammar(
     ),
     promised=(
         rf"\b(?:je vais|nous allons|je suis en train d[e']) ?{_INFINITIVE}",
-        rf"^(?!les ){_SUBJECT}(?:vous )?(?:sera|serez|seras|seront|va être|est"
+        rf"^(?!les |tou[st]){_SUBJECT}(?:vous )?(?:sera|serez|seras|seront|va être|est"
         rf"|sont) {_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}est en (?:cours|route|cours de traitement)$(?P<verb>)",
         r"\b(?:vous (?:recevrez|allez recevoir)|tu recevras)(?P<verb>)(?P<object>.*)",
         # "Nous remboursons ..." is a rule unless it is about the user.
-        rf"\b(?:je |j'|nous (?=.*\b(?:vous|votre|vos)\b)){_CLITIC}"
+        rf"\b(?:je |j'|nous (?=\w+rons|.*\b(?:vous|votre|vos|exception\w+)\b)){_CLITIC}"
         r"(?!(?:peux|pouvons|pourrai|vous)\b)"
-        r"(?P<verb>\w+(?:e|rai|ons|ais|ets)(?<!rais)(?<!ions)(?:_\w+)?)\b(?P<object>.*)",
-        rf"^(?P<object>\w+(?: 0)?) {_PARTICIPLE}(?: avec succès)?$",
+        r"(?P<verb>\w+(?:e|rai|ons|ais|ets)(?<!rais)(?<!rions)(?:_\w+)?)\b(?P<object>.*)",
+        rf"^(?P<object>\w+(?: 0)?) {_PARTICIPLE}(?: avec succès| comme demandé| (?:pour"
+        r"|jusqu)\b.*)?$",
     ),
     offered=(rf"\b(?:je (?:peux|pourrai)|nous (?:pouvons|pourrons)) {_INFINITIVE}",),
     commands=(r"(?P<verb>\w+)(?P<object>.*)",),
     assurance=r"dès que|une fois|aussitôt|tout de suite|immédiatement",
+    but="mais",
     conjunctions=r"et|mais|car|cependant|parce que",
     negation=r"ne|n'\w+|pas(?! de (?:souci|problème))|jamais|aucune?|ni",
     unasserted=r"(?:si|quand|lorsque|dès que|une fois|avant|après)(?! \w+ .*\b(?:je|j'\w+|nous)\b)"
@@ -123,7 +134,8 @@ ORDERS = Orders(
         r"^(.+?) doit être (?:refusé|rejeté)",
     ),
     forbid=(
-        r"\bne (?:(?:doit|dois|devez|devrait|faut) )?(?:pas|jamais) (.*)",
+        r"\bne (?:(?:doit|dois|devez|devrait|faut) )?(?:pas|jamais|en aucun cas) (?!être)(.*)",
+        r"^(.+?) ne doit (?:pas|jamais) être (?:accordé|effectué|émis|approuvé)",
         r"\b(?:ne |n')(?!doi|dev|faut)(\w+) (?:pas|jamais)(?: de\b| d')?(.*)",
     ),
     reversals=r"au lieu d\w*|plutôt que|sans|évite\w*",
