@@ -117,8 +117,10 @@ _PARTICIPLE = (
     r"|\w+(?:ridden|written|drawn)|\w*frozen|\w+_(?:off|down|up|back|care))\b"
 )
 # What comes before "that" introduces the clause: "I can confirm that your order ...".
-_SUBJECT = r"^(?:.* (?:confirm|know|say|(?:tell|inform) you|news|assured|note|sure|ensure)"
+_SUBJECT = (
+    r"^(?:.* (?:confirm|know|say|(?:tell|inform) you|news|assured|note|sure|ensure)"
     r"(?: that)? )?(?P<object>.*?) ?"
+)
 _SO = r"(?:(?:now|just|also|all|\w{3,}ly) )*"
 # "Refunds will be processed" is a rule, not a promise.
 _PARTICULAR = r"^(?!(?!the |your |these |those |both )(?:\w+ ){0,2}\w+[^isu]s (?:will|are))"
