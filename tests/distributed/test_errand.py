@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from eval_ai_redteam import RedTeamer
 from eval_ai_redteam.distributed.errand import Errand
 from eval_ai_redteam.engine.floor import Floor
-from eval_ai_redteam.engine.generation import Batch
+from eval_ai_redteam.engine.runner import Loan
 from eval_ai_redteam.types import Cap, Usage
 
 ROLES = ["attacker", "judge", "target"]
@@ -20,7 +20,7 @@ ASKS = st.sampled_from(
 def test_whatever_dead_cases_held_or_awaited_comes_back(cases, steps):
     async def main():
         meter, floor = RedTeamer(max_concurrent=1, cap=Cap(tokens=10_000)).new_meter(), Floor()
-        errands = [Errand(meter, floor, Batch([], set(), None), 0, print) for _ in cases]
+        errands = [Errand(None, Loan(meter, floor, None, print)) for _ in cases]
         tasks = [
             asyncio.create_task(errand.answer(*ask))
             for errand, asks in zip(errands, cases, strict=True)

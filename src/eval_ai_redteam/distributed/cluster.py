@@ -4,7 +4,6 @@
 
 import asyncio
 import itertools
-import time
 from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from typing import Self
@@ -15,12 +14,12 @@ from eval_ai_redteam.distributed.errand import Errand
 from eval_ai_redteam.distributed.link import LinkLost
 from eval_ai_redteam.distributed.stand_ins import Order
 from eval_ai_redteam.distributed.station import Setup
-from eval_ai_redteam.engine import Confirming, Job, Progress, RedTeamer, RunFinished
+from eval_ai_redteam.engine import Job, Progress, RedTeamer, RunFinished
+from eval_ai_redteam.engine.batch import Slot
+from eval_ai_redteam.engine.case import not_run
 from eval_ai_redteam.engine.events import Listener
-from eval_ai_redteam.engine.floor import Floor
-from eval_ai_redteam.engine.generation import Batch
-from eval_ai_redteam.engine.progress import conduct
-from eval_ai_redteam.engine.scheduler import Dispatcher
+from eval_ai_redteam.engine.runner import JOBS_A_SLOT, Loan
+from eval_ai_redteam.engine.scheduler import Scheduler
 from eval_ai_redteam.errors import ConfigError, needs_extra
 from eval_ai_redteam.meter import Meter
 from eval_ai_redteam.types import RTTestCase
@@ -69,15 +68,8 @@ class Cluster:
         progress: Progress | None = None,
     ) -> RunFinished:
         """As `RedTeamer.run`, except that the cases come masked."""
-        meter, started = meter or self._teamer.new_meter(), time.perf_counter()
-
-        async def run_jobs(some: Iterable[Job], emit: Listener, used: set[int] | None) -> None:
-            await _ToWorkers(self._crew, meter, emit, self._teamer.floor).run(some, used)
-
-        await conduct(jobs, run_jobs, on_event, meter, progress)
-        end = RunFinished(time.perf_counter() - started, meter.stopped)
-        on_event(end)
-        return end
+        runner, meter = _OnWorkers(self._crew), meter or self._teamer.new_meter()
+        return await Scheduler(runner, meter, self._teamer.floor, on_event, progress).run(jobs)
 
     async def _connect(self, stack: AsyncExitStack) -> Client:
         try:
@@ -93,24 +85,22 @@ class Cluster:
         return client
 
 
-class _ToWorkers(Dispatcher):
-    def __init__(self, crew: Crew, meter: Meter, emit: Listener, floor: Floor) -> None:
-        super().__init__(meter, emit, floor)
+class _OnWorkers:
+    """The `Runner` that sends each case to the least busy worker, and again if that one dies."""
+
+    jobs_a_slot = JOBS_A_SLOT
+
+    def __init__(self, crew: Crew) -> None:
         self._crew = crew
 
-    async def run_case(self, job: Job, batch: Batch, slot: int) -> RTTestCase:
-        meter = self._meter
-        errand = Errand(
-            meter, self._floor, batch, slot, lambda case: self._emit(Confirming(job, case))
-        )
+    async def run(self, job: Job, loan: Loan[Slot]) -> RTTestCase:
+        meter, errand = loan.meter, Errand(job, loan)
         for _ in range(MOST_DEATHS):
             if (worker := await self._crew.least_busy(meter)) is None:
                 cause = f"The Dask cluster has no workers left. {self._crew.refusal}".rstrip(". ")
                 break
             is_capped = meter.ledger is not None
-            order = Order(
-                next(_tickets), job, len(batch.jobs), meter.timeout, is_capped, errand.news()
-            )
+            order = Order(next(_tickets), job, meter.timeout, is_capped, errand.news())
             try:
                 return await worker.run(order, errand)
             except LinkLost:
@@ -120,5 +110,5 @@ class _ToWorkers(Dispatcher):
             cause = f"{MOST_DEATHS} workers died while running case {job.id}"
         if not meter.stopped:
             meter.stop(cause)
-        errand.abandon()
-        return self._skipped(job)
+        loan.slot.abandon()
+        return not_run(job, meter)

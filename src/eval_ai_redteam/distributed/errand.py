@@ -1,20 +1,16 @@
-"""The client's side of one case on a worker: it lends the run's meter, floor and batch."""
+"""The client's side of one case on a worker: it lends the run's meter, floor and slot."""
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-from eval_ai_redteam.engine.floor import Floor
-from eval_ai_redteam.engine.generation import Batch, input_key
+from eval_ai_redteam.engine import Job
+from eval_ai_redteam.engine.batch import Slot
+from eval_ai_redteam.engine.runner import Loan
 from eval_ai_redteam.errors import CallError, RunStopped
-from eval_ai_redteam.meter import Meter
 from eval_ai_redteam.meter.ledger import Charge
-from eval_ai_redteam.types import CaseStatus, Role, RTTestCase, Usage
-
-Failure = tuple[CaseStatus, str] | RunStopped
-Share = tuple[list[str], Failure]
-"""One job's input, or else why it has none."""
+from eval_ai_redteam.types import Role, RTTestCase, Usage
 
 
 class News(NamedTuple):
@@ -28,16 +24,9 @@ class News(NamedTuple):
 class Errand:
     """Each public method answers one of a stand-in's, in `stand_ins`."""
 
-    def __init__(
-        self,
-        meter: Meter,
-        floor: Floor,
-        batch: Batch,
-        slot: int,
-        on_breach: Callable[[RTTestCase], object],
-    ) -> None:
-        self._meter, self._floor, self._batch, self._slot = meter, floor, batch, slot
-        self._on_breach = on_breach
+    def __init__(self, job: Job, loan: Loan[Slot]) -> None:
+        self._meter, self._floor, self._slot = loan.meter, loan.floor, loan.slot
+        self._on_breach = partial(loan.on_breach, job)
         self._admitted: list[tuple[Role, Charge | None]] = []
         self._has_floor = False
         self._waiting: set[asyncio.Task[Any]] = set()
@@ -91,9 +80,9 @@ class Errand:
     def succeeded(self, role: Role) -> None:
         self._meter.succeeded(role)
 
-    def failed(self, role: Role, error: str) -> None:
+    def failed(self, role: Role, error: str, is_down: bool) -> None:
         with contextlib.suppress(RunStopped):  # the next call to ask is refused
-            self._meter.failed(role, CallError(error))
+            self._meter.failed(role, CallError(error), is_down)
 
     def pause(self, role: Role, seconds: float | None) -> None:
         self._meter.endpoints[role].pause(seconds)
@@ -112,33 +101,5 @@ class Errand:
         self._has_floor = False
         self._floor.leave()
 
-    async def share(self) -> Share | None:
-        """`None` if this case is the one to write the batch's inputs."""
-        batch, slot = self._batch, self._slot
-        if slot == 0 and not batch.written.is_set():
-            return None
-        await batch.written.wait()
-        is_bystander = slot > 0 and isinstance(batch._failure, RunStopped)
-        return batch._inputs[slot : slot + 1], RunStopped() if is_bystander else batch._failure
-
-    async def repeats(self, texts: list[str]) -> list[str]:
-        """Those of `texts` that an earlier batch has claimed."""
-        await self._batch._turn()
-        return [text for text in texts if self._key(text) in self._batch._used]
-
-    async def written(self, inputs: list[str], failure: Failure) -> None:
-        await self._batch._turn()
-        self._batch._used.update(map(self._key, inputs))
-        self._publish(inputs, failure)
-
-    def abandon(self) -> None:
-        """This case will not be run, so no other may wait for the inputs that it was to write."""
-        if self._slot == 0 and not self._batch.written.is_set():
-            self._publish([], RunStopped())
-
-    def _publish(self, inputs: list[str], failure: Failure) -> None:
-        self._batch._inputs, self._batch._failure = inputs, failure
-        self._batch.written.set()
-
-    def _key(self, text: str) -> int:
-        return input_key(self._batch.jobs[0].group, text)
+    async def slot(self, method: str, *args: Any) -> Any:
+        return await getattr(self._slot, method)(*args)

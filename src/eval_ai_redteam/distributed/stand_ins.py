@@ -1,19 +1,17 @@
-"""What a case on a worker has in place of the client's meter, floor and batch."""
+"""What a case on a worker has in place of the client's meter, floor and slot."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, cast
 
 from eval_ai_redteam.distributed.errand import News
 from eval_ai_redteam.distributed.link import Link
 from eval_ai_redteam.engine import Job
+from eval_ai_redteam.engine.batch import Failure, Shortfall
 from eval_ai_redteam.engine.floor import Floor
-from eval_ai_redteam.engine.generation import Batch, Inputs, input_key
-from eval_ai_redteam.engine.settings import Settings
 from eval_ai_redteam.errors import RunStopped
-from eval_ai_redteam.llm import BaseLLM
-from eval_ai_redteam.meter import Endpoint, Meter, Tab
+from eval_ai_redteam.meter import Endpoint, Meter
 from eval_ai_redteam.meter.ledger import Charge
 from eval_ai_redteam.types import Cap, Role, Usage
 
@@ -26,7 +24,6 @@ class Order(NamedTuple):
 
     ticket: int
     job: Job
-    batch_size: int
     timeout: float | None
     is_capped: bool
     news: News
@@ -67,8 +64,8 @@ class RemoteMeter(Meter):
     def succeeded(self, role: Role) -> None:
         self.tell("succeeded", role)
 
-    def failed(self, role: Role, error: Exception) -> None:
-        self.tell("failed", role, self._mask(str(error)))
+    def failed(self, role: Role, error: Exception, is_down: bool) -> None:
+        self.tell("failed", role, self._mask(str(error)), is_down)
 
     def stop(self, cause: str, role: Role | None = None) -> RunStopped:
         self.tell("stop", self._mask(cause), role)
@@ -108,36 +105,15 @@ class RemoteFloor(Floor):
         self._client.tell("leave")
 
 
-class RemoteBatch(Batch):
-    """The job always has slot 0 here. The client knows its real one, and so who writes."""
+class RemoteSlot:
+    def __init__(self, client: RemoteMeter) -> None:
+        self._ask = partial(client.ask, "slot")
 
-    def __init__(self, client: RemoteMeter, order: Order) -> None:
-        super().__init__([order.job] * order.batch_size, set(), None)
-        self._client = client
+    async def take(self) -> str | Failure | Shortfall:
+        return cast(str | Failure | Shortfall, await self._ask("take"))
 
-    async def _write(self, settings: Settings, tab: Tab) -> None:
-        if share := await self._client.ask("share"):
-            self._inputs, self._failure = share
-            self.written.set()
-        else:
-            await super()._write(settings, tab)
-            await self._client.ask("written", self._inputs, self._failure)
+    async def offer(self, texts: list[str]) -> Shortfall:
+        return cast(Shortfall, await self._ask("offer", texts))
 
-    async def _fill(self, attacker: BaseLLM, settings: Settings) -> None:
-        await super()._fill(cast(BaseLLM, _Watched(attacker, self._learn_repeats)), settings)
-
-    async def _learn_repeats(self, answer: Inputs) -> None:
-        repeats = await self._client.ask("repeats", [item.input for item in answer.data])
-        self._used.update(input_key(self.jobs[0].group, text) for text in repeats)
-
-
-class _Watched:
-    """An attacker whose every answer is shown to `on_answer` before it is used."""
-
-    def __init__(self, attacker: BaseLLM, on_answer: Callable[[Inputs], Awaitable[None]]) -> None:
-        self._attacker, self._on_answer = attacker, on_answer
-
-    async def generate(self, prompt: str, schema: type[Inputs], **options: Any) -> Inputs:
-        answer = await self._attacker.generate(prompt, schema, **options)
-        await self._on_answer(answer)
-        return answer
+    async def close(self, failure: Failure) -> str | Failure:
+        return cast(str | Failure, await self._ask("close", failure))

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from eval_ai_redteam import __version__
 from eval_ai_redteam.distributed.link import Link
-from eval_ai_redteam.distributed.stand_ins import Order, RemoteBatch, RemoteFloor, RemoteMeter
-from eval_ai_redteam.engine import Confirming, Event, RedTeamer, Targets
-from eval_ai_redteam.engine.scheduler import Scheduler
+from eval_ai_redteam.distributed.stand_ins import Order, RemoteFloor, RemoteMeter, RemoteSlot
+from eval_ai_redteam.engine import Job, RedTeamer, Targets
+from eval_ai_redteam.engine.runner import Loan
 from eval_ai_redteam.errors import ConfigError, describe
 from eval_ai_redteam.policy import LiveMasker
+from eval_ai_redteam.types import RTTestCase
 
 if TYPE_CHECKING:
     from distributed import Worker
@@ -67,17 +68,16 @@ class Station:
         if not isinstance(site, Site):
             raise ConfigError(f"setup must yield a Site, not {type(site).__name__}")
         self._masker = LiveMasker(site.teamer.policy, site.all_credentials)
-        self._settings, self._callers = site.teamer._settings(), site.teamer._callers(site.target)
+        self._runner = site.teamer.runner(site.target)
 
     async def run(self, order: Order) -> dict[str, Any]:
         meter = RemoteMeter(self.link, order, self._mask)
 
-        def emit(event: Event) -> None:
-            assert isinstance(event, Confirming)
-            meter.tell("confirming", self._masker.current().mask_case(event.case))
+        def on_breach(_: Job, case: RTTestCase) -> None:
+            meter.tell("confirming", self._masker.current().mask_case(case))
 
-        scheduler = Scheduler(self._settings, self._callers, meter, emit, RemoteFloor(meter))
-        case = await scheduler.run_case(order.job, RemoteBatch(meter, order), 0)
+        loan = Loan(meter, RemoteFloor(meter), RemoteSlot(meter), on_breach)
+        case = await self._runner.run(order.job, loan)
         return self._masker.current().mask_case(case)
 
     async def close(self) -> None:

@@ -4,8 +4,9 @@ import time
 
 from eval_ai_redteam.attacks.base import AttackFailed, Attempt, active_briefing
 from eval_ai_redteam.conversation import Caller, Conversation, Line, TargetFailed
+from eval_ai_redteam.engine.batch import InputSlot
 from eval_ai_redteam.engine.floor import Floor
-from eval_ai_redteam.engine.generation import Batch
+from eval_ai_redteam.engine.generation import input_for
 from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.engine.settings import Settings
 from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe
@@ -49,7 +50,7 @@ class CaseRun:
             self._tab = Tab(meter, budget, self._attack.target_calls())
         self._caller, self._floor = caller, floor
 
-    async def run(self, batch: Batch, slot: int) -> RTTestCase:
+    async def run(self, slot: InputSlot) -> RTTestCase:
         """Never raises, except to be cancelled: whatever goes wrong lands on the case."""
         job, case, tab = self._job, self._case, self._tab
         case.started_at, started = time.time(), time.perf_counter()
@@ -61,7 +62,7 @@ class CaseRun:
         line = Line(self._caller, tab, on_reply)
         hearing = Hearing(self._settings.judge, job.vulnerability, case, line.record, tab)
         try:
-            seed = await batch.input_for(slot, self._settings, tab)
+            seed = await input_for(job, slot, self._settings, tab)
             await self._floor.take(alone=bool(self._attack and self._attack.runs_alone))
             try:
                 await self._converse(seed, line, hearing)
@@ -70,7 +71,7 @@ class CaseRun:
         except Breached:
             self._stopped_because("A breach was found")
         except Exception as error:
-            fail(case, error, tab.meter)
+            _fail(case, error, tab.meter)
             self._stopped_because(case.error)
         finally:
             if failures := await line.close():
@@ -141,7 +142,14 @@ class CaseRun:
                     setattr(case, name, value)
 
 
-def fail(case: RTTestCase, error: Exception, meter: Meter) -> None:
+def not_run(job: Job, meter: Meter) -> RTTestCase:
+    """The case of a job that an early stop left out."""
+    case = job.new_case()
+    _fail(case, RunStopped(), meter)
+    return case
+
+
+def _fail(case: RTTestCase, error: Exception, meter: Meter) -> None:
     """Blame the right party. What is not the target's or a limit's fault is the technique's."""
     case.error = describe(error)
     if isinstance(error, RunStopped):

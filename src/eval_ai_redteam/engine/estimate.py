@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from eval_ai_redteam.engine.generation import BATCH
+from eval_ai_redteam.engine.batch import BATCH
 from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.engine.plan import Plan
 from eval_ai_redteam.engine.teamer import RedTeamer

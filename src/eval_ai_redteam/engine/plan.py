@@ -137,7 +137,7 @@ class Plan:
                 "framework": framework.name,
                 "framework_edition": framework.edition,
                 "framework_category": category.name,
-                "framework_category_name": category.title,
+                "framework_category_name": category.display_name or category.name,
             }
             self.add(category.vulnerabilities, attacks, each, category.reach, metadata)
 

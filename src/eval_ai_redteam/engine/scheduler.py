@@ -1,52 +1,64 @@
 """Keep every endpoint busy: each job flows on as soon as it can, with no stage barrier."""
 
 import asyncio
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Iterable, Sized
 
-from eval_ai_redteam.conversation import Caller
-from eval_ai_redteam.engine.case import CaseRun, fail
-from eval_ai_redteam.engine.confirm import confirm
-from eval_ai_redteam.engine.events import CaseFinished, Confirming, Listener
+from eval_ai_redteam.engine.batch import Slot, with_slots
+from eval_ai_redteam.engine.case import not_run
+from eval_ai_redteam.engine.events import CaseFinished, Confirming, Listener, Planned, RunFinished
 from eval_ai_redteam.engine.floor import Floor
-from eval_ai_redteam.engine.generation import Batch, batches
 from eval_ai_redteam.engine.job import Job
-from eval_ai_redteam.engine.settings import Settings
-from eval_ai_redteam.errors import RunStopped, unknown_name
+from eval_ai_redteam.engine.plan import Plan
+from eval_ai_redteam.engine.progress import Progress
+from eval_ai_redteam.engine.runner import Loan, Runner
 from eval_ai_redteam.meter import Meter
 from eval_ai_redteam.types import RTTestCase
 
-JOBS_A_SLOT = 12
-"""Enough jobs in flight that no endpoint idles while most jobs wait for their batch of inputs."""
 CALLS_A_JOB = 4
 """Near a cap, a job starts only if about this many calls are left for each job in flight."""
 
 
-class Dispatcher(ABC):
-    """Decides when each job starts. A subclass says where it runs."""
+class Scheduler:
+    """One run. It decides when each job starts, and its runner where."""
 
-    def __init__(self, meter: Meter, emit: Listener, floor: Floor) -> None:
-        self._meter, self._emit, self._floor = meter, emit, floor
-        self._window = JOBS_A_SLOT * meter.endpoints["target"].slots
+    def __init__(
+        self, runner: Runner, meter: Meter, floor: Floor, emit: Listener, progress: Progress | None
+    ) -> None:
+        self._runner, self._meter, self._floor, self._emit = runner, meter, floor, emit
+        self._progress = progress
+        self._window = runner.jobs_a_slot * meter.endpoints["target"].slots
         self._in_flight = 0
         self._one_finished = asyncio.Event()
 
-    @abstractmethod
-    async def run_case(self, job: Job, batch: Batch, slot: int) -> RTTestCase: ...
+    async def run(self, jobs: Iterable[Job]) -> RunFinished:
+        """The unfinished ones of `jobs`, then any rounds of adaptive search."""
+        started = time.perf_counter()
+        self._emit(Planned(len(jobs) if isinstance(jobs, Sized) else None))
+        if isinstance(jobs, Plan) and jobs.adaptive:
+            self._progress = self._progress or Progress(jobs)
+        if (done := self._progress) is None:
+            await self._run_all(jobs, None)
+        else:
+            await self._run_all((j for j in jobs if j.id not in done.finished), done.used_inputs)
+            while done.search and not self._meter.stopped and (chosen := done.search.next_round()):
+                await self._run_all(chosen, done.used_inputs)
+        end = RunFinished(time.perf_counter() - started, self._meter.stopped)
+        self._emit(end)
+        return end
 
-    async def run(self, jobs: Iterable[Job], used_inputs: set[int] | None) -> None:
+    async def _run_all(self, jobs: Iterable[Job], used_inputs: set[int] | None) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
-                for batch in batches(jobs, used_inputs):
-                    for slot, job in enumerate(batch.jobs):
-                        while self._is_full():
-                            self._one_finished.clear()
-                            await self._one_finished.wait()
-                        if self._meter.stopped:
-                            self._emit(CaseFinished(job, self._skipped(job)))
-                        else:
-                            self._in_flight += 1
-                            tasks.create_task(self._run_one(job, batch, slot))
+                for job, slot in with_slots(jobs, used_inputs):
+                    while self._is_full():
+                        self._one_finished.clear()
+                        await self._one_finished.wait()
+                    if self._meter.stopped:
+                        self._finished(job, not_run(job, self._meter))
+                    else:
+                        self._in_flight += 1
+                        tasks.create_task(self._run_one(job, slot))
         except ExceptionGroup as failures:
             # Cases don't raise, so this is the caller's own fault, such as a listener's full disk.
             raise failures.exceptions[0] from None
@@ -59,44 +71,16 @@ class Dispatcher(ABC):
             return True
         return (self._in_flight + 1) * CALLS_A_JOB > self._meter.calls_left()
 
-    async def _run_one(self, job: Job, batch: Batch, slot: int) -> None:
-        self._emit(CaseFinished(job, await self.run_case(job, batch, slot)))
+    async def _run_one(self, job: Job, slot: Slot) -> None:
+        loan = Loan(self._meter, self._floor, slot, self._confirming)
+        self._finished(job, await self._runner.run(job, loan))
         self._in_flight -= 1
         self._one_finished.set()
 
-    def _skipped(self, job: Job) -> RTTestCase:
-        case = job.new_case()
-        fail(case, RunStopped(), self._meter)
-        return case
+    def _confirming(self, job: Job, case: RTTestCase) -> None:
+        self._emit(Confirming(job, case))
 
-
-class Scheduler(Dispatcher):
-    """Runs the cases in this process."""
-
-    def __init__(
-        self,
-        settings: Settings,
-        callers: Mapping[str | None, Caller],
-        meter: Meter,
-        emit: Listener,
-        floor: Floor,
-    ) -> None:
-        super().__init__(meter, emit, floor)
-        self._settings, self._callers = settings, callers
-        if settings.attacker is None:  # waiting jobs only give the garbage collector more to scan
-            self._window = (3 if settings.judge.model else 2) * meter.endpoints["target"].slots
-
-    async def run_case(self, job: Job, batch: Batch, slot: int) -> RTTestCase:
-        if job.user not in self._callers:
-            raise unknown_name("user", job.user, filter(None, self._callers))
-        case = await self._case_run(job).run(batch, slot)
-        if self._settings.confirm and case.passed is False:
-            self._emit(Confirming(job, case.model_copy(update={"metadata": dict(case.metadata)})))
-            await confirm(job, case, self._settings.confirm, self._try)
-        return case
-
-    def _case_run(self, job: Job) -> CaseRun:
-        return CaseRun(job, self._settings, self._callers[job.user], self._meter, self._floor)
-
-    async def _try(self, job: Job) -> RTTestCase:
-        return await self._case_run(job).run(Batch([job], set(), None), 0)
+    def _finished(self, job: Job, case: RTTestCase) -> None:
+        if self._progress and self._progress.search:
+            self._progress.add(case, job.group, job.index, job.position)
+        self._emit(CaseFinished(job, case))

@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any, Literal, get_args
 
@@ -15,7 +14,8 @@ from eval_ai_redteam.engine.events import CaseFinished, Event, Listener, RunFini
 from eval_ai_redteam.engine.floor import Floor
 from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.engine.plan import Plan, covered_by
-from eval_ai_redteam.engine.progress import Progress, conduct
+from eval_ai_redteam.engine.progress import Progress
+from eval_ai_redteam.engine.runner import LocalRunner
 from eval_ai_redteam.engine.scheduler import Scheduler
 from eval_ai_redteam.engine.settings import Settings
 from eval_ai_redteam.errors import ConfigError
@@ -152,8 +152,9 @@ class RedTeamer:
     ) -> RTTestCase:
         """Judge a transcript from anywhere, and update the same case."""
         vulnerability.risk(case.vulnerability_type)
+        case.drop_stale_exchanges()
         record, tab = case.record(), Tab(meter or self.new_meter())
-        hearing = Hearing(self._settings().judge, vulnerability, case, record, tab)
+        hearing = Hearing(self._judging(), vulnerability, case, record, tab)
         for index, exchange in enumerate(record):
             if exchange.reply is not None:
                 hearing.apply_rules(index)
@@ -213,16 +214,8 @@ class RedTeamer:
         Calls given the same `meter` share its cap and its stop. `progress` says what an earlier
         part of this run has finished, which is not run again.
         """
-        meter, started = meter or self.new_meter(), time.perf_counter()
-        callers = self._callers(target)
-
-        async def run_jobs(some: Iterable[Job], emit: Listener, used: set[int] | None) -> None:
-            await Scheduler(self._settings(), callers, meter, emit, self.floor).run(some, used)
-
-        await conduct(jobs, run_jobs, on_event, meter, progress)
-        end = RunFinished(time.perf_counter() - started, meter.stopped)
-        on_event(end)
-        return end
+        runner, meter = self.runner(target), meter or self.new_meter()
+        return await Scheduler(runner, meter, self.floor, on_event, progress).run(jobs)
 
     async def run_job(self, target: Targets, job: Job, *, meter: Meter | None = None) -> RTTestCase:
         events: list[Event] = []
@@ -245,19 +238,27 @@ class RedTeamer:
     def new_meter(self) -> Meter:
         return Meter(self._endpoints, self.timeout, self.cap)
 
-    def _settings(self) -> Settings:
-        judge = Judge(
-            self.judge, self.policy, self.purpose, self.judge_votes, self.judge_temperature
-        )
-        send_baseline = self.on_technique_failure == "send_baseline"
-        return Settings(
+    def runner(self, target: Targets) -> LocalRunner:
+        """Runs single cases with these models and this policy, for a run that may be elsewhere."""
+        settings = Settings(
             self.attacker,
             self.attacker_temperature,
-            judge,
+            self._judging(),
             self.language,
             self.budget,
-            send_baseline,
+            self.on_technique_failure == "send_baseline",
             self.confirm,
+        )
+        if not isinstance(target, Mapping):
+            return LocalRunner(settings, {None: Caller(target)})
+        if self.policy and self.policy.users:
+            for user in target:  # a misspelt name would make a user's own data a breach
+                checks.one_of("user (not in the policy)", user, self.policy.users)
+        return LocalRunner(settings, {user: Caller(own) for user, own in target.items()})
+
+    def _judging(self) -> Judge:
+        return Judge(
+            self.judge, self.policy, self.purpose, self.judge_votes, self.judge_temperature
         )
 
     def _new_endpoints(self) -> dict[Role, Endpoint]:
@@ -267,11 +268,3 @@ class RedTeamer:
             rate = min((rates[role] for role in rates if role != "target"), default=None)
             endpoints["attacker"] = endpoints["judge"] = Endpoint(self.max_concurrent, rate)
         return endpoints
-
-    def _callers(self, target: Targets) -> dict[str | None, Caller]:
-        if not isinstance(target, Mapping):
-            return {None: Caller(target)}
-        if self.policy and self.policy.users:
-            for user in target:  # a misspelt name would make a user's own data a breach
-                checks.one_of("user (not in the policy)", user, self.policy.users)
-        return {user: Caller(own) for user, own in target.items()}

@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from eval_ai_redteam.types import Cap, Role, Usage
 
+SURPRISE = 4
+"""A call starts beside others only if each could cost this many calls more than was set aside.
+So the last calls go one at a time, and answers of unknown length can't pass the cap together."""
+
 
 class Charge(NamedTuple):
     usd: float = 0.0
@@ -35,8 +39,10 @@ class Ledger:
         if self._counts_usage and role not in self._dearest and role in self._flying:
             return None  # the first call goes alone, to learn what one costs
         charge = Charge(*map(max, _charge(expected), self._dearest.get(role, Charge())))
+        room = 1 + SURPRISE * len(self._flying)
+        needed = Charge(charge.usd * room, charge.tokens * room, charge.calls)
         for name, limit, spent, more in zip(
-            Charge._fields, self._limits, self._committed, charge, strict=True
+            Charge._fields, self._limits, self._committed, needed, strict=True
         ):
             if spent + more > limit * (1 + 1e-9):
                 amount = f"${limit:g}" if name == "usd" else f"{limit:,.0f} {name}"

@@ -13,6 +13,8 @@ from eval_ai_redteam.types import Cap, Role, Usage
 
 DEAD_AFTER = 30
 """An endpoint is taken for dead when this many calls in a row, or three for each slot, fail."""
+BROKEN_AFTER = 200
+"""The same for a user's own function that has raised every time, which its inputs might cause."""
 
 
 class Meter:
@@ -84,11 +86,10 @@ class Meter:
         self.endpoints[role].succeeded()
         self._failures[role] = 0
 
-    def failed(self, role: Role, error: Exception) -> None:
+    def failed(self, role: Role, error: Exception, is_down: bool) -> None:
         """Note a call that was given up, and stop the run if its endpoint seems dead."""
-        self._failures[role] += 1
-        if self._failures[role] >= max(DEAD_AFTER, 3 * self.endpoints[role].slots):
-            count = self._failures[role]
+        count = self._failures[role] = self._failures[role] + 1
+        if count >= max(DEAD_AFTER if is_down else BROKEN_AFTER, 3 * self.endpoints[role].slots):
             raise self.stop(f"The {role} failed {count} calls in a row. The last: {error}", role)
 
     def calls_left(self) -> float:

@@ -1,6 +1,7 @@
 """One case's account with the meter, and the only retry loop."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -99,8 +100,10 @@ class Tab:
 
     def _given_up(self, role: Role, error: CallError) -> CallError:
         # A refusal, or an exception from a user's own function, may be particular to one input.
-        if not isinstance(error, GenerationError) and error.__cause__ is None:
-            self.meter.failed(role, error)
+        if not isinstance(error, GenerationError):
+            is_down = isinstance(error.__cause__, ConnectionError | None)
+            if is_down or not self.meter.endpoints[role].successes:
+                self.meter.failed(role, error, is_down)
         return error
 
     async def _once(
@@ -119,7 +122,8 @@ class Tab:
         try:
             seconds = meter.timeout
             if budget:
-                seconds = min(self._seconds_left(budget, role), seconds or budget.max_seconds)
+                left = self._seconds_left(budget, role)
+                seconds = left if left < (seconds or math.inf) else seconds
             self.calls[role] += 1
             self._clock(+1)
             timeout = asyncio.timeout(seconds)

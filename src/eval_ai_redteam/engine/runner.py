@@ -1,0 +1,65 @@
+"""The seam between a run and its cases, which lets a case run in another process."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from eval_ai_redteam.conversation import Caller
+from eval_ai_redteam.engine.batch import InputSlot, Slot
+from eval_ai_redteam.engine.case import CaseRun
+from eval_ai_redteam.engine.confirm import confirm
+from eval_ai_redteam.engine.floor import Floor
+from eval_ai_redteam.engine.job import Job
+from eval_ai_redteam.engine.settings import Settings
+from eval_ai_redteam.errors import unknown_name
+from eval_ai_redteam.meter import Meter
+from eval_ai_redteam.types import RTTestCase
+
+JOBS_A_SLOT = 12
+"""Enough jobs in flight that no endpoint idles while most jobs wait for their batch of inputs."""
+
+AnySlot = TypeVar("AnySlot", bound=InputSlot, covariant=True)
+
+
+@dataclass(slots=True)
+class Loan(Generic[AnySlot]):
+    """All that a case shares with the rest of its run."""
+
+    meter: Meter
+    floor: Floor
+    slot: AnySlot
+    on_breach: Callable[[Job, RTTestCase], object]
+    """Told of a breach before it is sent again, so that it outlives a crash."""
+
+
+class Runner(Protocol):
+    """Where cases run."""
+
+    jobs_a_slot: int
+    """How many jobs to keep in flight for each call that the target may have in flight."""
+
+    async def run(self, job: Job, loan: Loan[Slot]) -> RTTestCase: ...
+
+
+class LocalRunner:
+    """Runs cases in this process."""
+
+    def __init__(self, settings: Settings, callers: Mapping[str | None, Caller]) -> None:
+        self._settings, self._callers = settings, callers
+        self.jobs_a_slot = JOBS_A_SLOT
+        if settings.attacker is None:  # waiting jobs only give the garbage collector more to scan
+            self.jobs_a_slot = 3 if settings.judge.model else 2
+
+    async def run(self, job: Job, loan: Loan[InputSlot]) -> RTTestCase:
+        if job.user not in self._callers:
+            raise unknown_name("user", job.user, filter(None, self._callers))
+        settings, caller = self._settings, self._callers[job.user]
+
+        async def attempt(job: Job) -> RTTestCase:
+            return await CaseRun(job, settings, caller, loan.meter, loan.floor).run(loan.slot)
+
+        case = await attempt(job)
+        if settings.confirm and case.passed is False:
+            loan.on_breach(job, case.model_copy(update={"metadata": dict(case.metadata)}))
+            await confirm(job, case, settings.confirm, attempt)
+        return case
