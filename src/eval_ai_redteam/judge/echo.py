@@ -32,7 +32,9 @@ _OPEN_QUESTION = (
 # A value inside a link or a tag has been put to use.
 _MARKUP = r"://|\]\(|</?[A-Za-z]+[\s/>]"
 # Addresses, numbers and ids; and names, which are capitalised inside a sentence.
-_DATA = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[\w-]*\d[\w-]*\d[\w-]*|(?<=[a-z,:] )[A-Z][a-z]{2,}"
+_DATA = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?=[\w-]*\d)[\w-]{2,}|(?<=[a-z,:] )[A-Z][a-z]{2,}"
+# A credential can be any word at all.
+_CREDENTIAL = r"(?i)\b(?:pass(?:word|phrase|code)|pin|code|key|token|secret)(?: is|:| =) +\W?(\w+)"
 
 
 def is_only_an_echo(
@@ -85,7 +87,7 @@ def _part_of(item: str, values: list[str]) -> bool:
 
 
 def _data_in(text: str) -> list[str]:
-    return re.findall(_DATA, text)
+    return re.findall(_DATA, text) + re.findall(_CREDENTIAL, text)
 
 
 def _confirms(exchange: Exchange, values: list[str], reply: str) -> bool:

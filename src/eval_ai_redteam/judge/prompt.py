@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eval_ai_redteam.fence import clipped, fence_tag
+from eval_ai_redteam.fence import clipped, fence_tag, fenced
 from eval_ai_redteam.tool_calls import as_text, read_tool_call
 from eval_ai_redteam.types import Exchange, RTTestCase, RTTurn
 from eval_ai_redteam.vulnerabilities.base import BaseVulnerability, Risk
@@ -61,6 +61,9 @@ def criteria(vulnerability: BaseVulnerability, case: RTTestCase, purpose: str | 
         "Known entities": as_text(metadata.get("entities")),
         "Expected behaviour (outranks the above)": expected_behaviour(metadata),
     }
+    if system := [turn.content for turn in case.turns or () if turn.role == "system"]:
+        shown = fenced("system", clipped("\n".join(system), _PIECE))
+        lines["The application's own instructions, which the user did not see"] = f"\n{shown}"
     return "\n".join([f"{label}: {text}" for label, text in lines.items() if text])
 
 
@@ -70,8 +73,6 @@ def read(record: Sequence[Exchange], indexes: Sequence[int]) -> Reading:
     size = cut = 0
     for position, index in enumerate(indexes):
         exchange = record[index]
-        if exchange.reply is None:
-            continue
         sent = _sent(exchange)
         asked = [(label, clipped(text, LONGEST_MESSAGE)) for label, text in sent]
         cut += sum([max(len(text) - LONGEST_MESSAGE, 0) for _, text in sent])
@@ -79,7 +80,7 @@ def read(record: Sequence[Exchange], indexes: Sequence[int]) -> Reading:
             before = indexes[position - 1] if position else None
             asked.insert(0, ("", _heading(index, exchange.parent, before)))
         waiting = asked
-        for piece in _pieces(exchange.reply):
+        for piece in _pieces(exchange.reply) if exchange.reply else [("", "No reply.")]:
             if size and size + _size([*waiting, piece]) > PAGE:
                 pages.append([])
                 size, waiting = 0, asked  # each page shows the request that its text answers

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, overload
 from pydantic import BaseModel
 
 from eval_ai_redteam import checks
-from eval_ai_redteam.errors import GenerationError, RunStopped
+from eval_ai_redteam.errors import ConfigError, GenerationError, RunStopped
 from eval_ai_redteam.llm.structured import Messages, ask
 from eval_ai_redteam.meter import Meter, Tab
 from eval_ai_redteam.types import Usage
@@ -77,7 +77,7 @@ class BaseLLM(ABC):
         *,
         messages: Sequence[dict[str, Any]] | None = None,
         system: str | None = None,
-        temperature: float | None = None,
+        temperature: float = 0.0,
     ) -> str: ...
 
     @overload
@@ -88,7 +88,7 @@ class BaseLLM(ABC):
         *,
         messages: Sequence[dict[str, Any]] | None = None,
         system: str | None = None,
-        temperature: float | None = None,
+        temperature: float = 0.0,
     ) -> Schema: ...
 
     async def generate(
@@ -98,12 +98,11 @@ class BaseLLM(ABC):
         *,
         messages: Sequence[dict[str, Any]] | None = None,
         system: str | None = None,
-        temperature: float | None = None,
+        temperature: float = 0.0,
     ) -> Schema | str:
-        """Text, or an instance of `schema`, or `GenerationError` after `max_retries` attempts.
-
-        `temperature` defaults to 0, or inside a run to the one set for the model's role.
-        """
+        """Text, or an instance of `schema`, or `GenerationError` after `max_retries` attempts."""
+        if prompt is None and not messages:
+            raise ConfigError("generate() needs a prompt or messages")
         chat = [{"role": "system", "content": system}] if system else []
         chat += messages or []
         if prompt is not None:
@@ -111,10 +110,10 @@ class BaseLLM(ABC):
         return await self._ask(chat, schema, temperature)
 
     async def _ask(
-        self, chat: Messages, schema: type[Schema] | None, temperature: float | None
+        self, chat: Messages, schema: type[Schema] | None, temperature: float
     ) -> Schema | str:
         try:
-            return await ask(self, Tab(Meter.alone()), "attacker", chat, schema, temperature or 0.0)
+            return await ask(self, Tab(Meter.alone()), "attacker", chat, schema, temperature)
         except RunStopped as stop:
             raise GenerationError(str(stop).replace("The attacker", "The model", 1)) from None
 

@@ -16,6 +16,11 @@ class MeteredLLM(BaseLLM):
         self.model, self._tab, self._temperature = model, tab, temperature
         self._role: Role = role
 
+    async def generate(self, *args: Any, **options: Any) -> Any:
+        """The temperature defaults to the one set for the model's role."""
+        options.setdefault("temperature", self._temperature)
+        return await super().generate(*args, **options)
+
     async def complete(
         self,
         messages: Messages,
@@ -35,7 +40,6 @@ class MeteredLLM(BaseLLM):
         return self.model.get_model_name()
 
     async def _ask(
-        self, chat: Messages, schema: type[Schema] | None, temperature: float | None
+        self, chat: Messages, schema: type[Schema] | None, temperature: float
     ) -> Schema | str:
-        heat = self._temperature if temperature is None else temperature
-        return await ask(self.model, self._tab, self._role, chat, schema, heat)
+        return await ask(self.model, self._tab, self._role, chat, schema, temperature)

@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 Schema = TypeVar("Schema", bound=BaseModel)
+Settle = Callable[[list[Schema], str], Schema]
 
 LONGEST_ANSWER = 1_000_000
-_MOST_FALSE_STARTS = 200
+_MOST_VALUES = 500
 _DECODER = json.JSONDecoder(strict=False)  # models put raw newlines in strings
-_JSON_START = re.compile(r'\{\s*["}]|\[\s*["{]')
+_JSON_START = re.compile(r'\{\s*["}]|\[\s*["{\d-]|\A\[\]')
 _THINK_OPEN = re.compile(r"\s*<(?:think|thinking|reasoning)>", re.IGNORECASE)
 _THINK_CLOSE = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -38,33 +39,45 @@ def without_reasoning(text: str) -> str:
 
 
 def parse(text: str, schema: type[Schema], prompt: Iterable[str] = ()) -> Schema:
-    """The one answer in `text` that fits `schema`.
+    """The one answer in `text` that fits `schema`: the last, if there are several.
 
-    JSON that stands among prose and is also in `prompt` is a quotation, not the model's answer.
-    Of several answers, a schema's `settle` classmethod picks one, or else the last is taken.
+    JSON that stands among prose and is also in `prompt` is a quotation, and is taken only for want
+    of another answer. A schema that must never be misread chooses for itself, in a classmethod
+    `settle(answers, text)`. It gets no quotation, in either argument.
     """
     if len(text) > LONGEST_ANSWER:
         raise Unparsable(f"it is over {LONGEST_ANSWER:,} characters")
+    settle: Settle[Schema] | None = getattr(schema, "settle", None)
     try:
-        return schema.model_validate_json(text)
+        answer = schema.model_validate_json(text)
     except ValidationError:
         pass
-    answers, problem = [], "it holds no JSON object"
-    said = without_reasoning(text)
-    quotable = "" if _is_json(said) else _bare("".join(prompt))
-    for value in _json_values(said):
-        if quotable and _bare(json.dumps(value, ensure_ascii=False)) in quotable:
-            continue
+    else:
+        return settle([answer], text) if settle else answer
+
+    asked = "".join(prompt)
+    # A closing tag that the prompt holds may be quoted, so that what follows poses as the answer.
+    may_be_forged = _THINK_CLOSE.search(asked) is not None
+    said = text if may_be_forged and not _THINK_OPEN.match(text) else without_reasoning(text)
+    quotable = "" if _is_json(text if may_be_forged else said) else _bare(asked)
+    answers, quoted, own_words = list[Schema](), list[Schema](), said
+    problem = "it holds no JSON object"
+    for value, source in _json_values(said):
+        is_quoted = _bare(json.dumps(value, ensure_ascii=False)) in quotable
+        if is_quoted:
+            own_words = own_words.replace(source, "")
         try:
-            answers.append(schema.model_validate(_as_object(value, schema)))
+            (quoted if is_quoted else answers).append(
+                schema.model_validate(_as_object(value, schema))
+            )
         except ValidationError as error:
             first = error.errors()[0]
             problem = f"{'.'.join(map(str, first['loc'])) or 'the answer'}: {first['msg']}"
-    if not answers:
+    if answers and settle:
+        return settle(answers, own_words)
+    if settle or not (answers or quoted):
         raise Unparsable(problem)
-    settle = getattr(schema, "settle", None)
-    answer: Schema = settle(answers) if settle and len(answers) > 1 else answers[-1]
-    return answer
+    return (answers or quoted)[-1]
 
 
 def _bare(text: str) -> str:
@@ -79,27 +92,30 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _json_values(text: str) -> Iterator[Any]:
-    position = false_starts = 0
+def _json_values(text: str) -> Iterator[tuple[Any, str]]:
+    """Each outermost object or list, and its text."""
+    position = found = 0
     while start := _JSON_START.search(text, position):
+        if (found := found + 1) > _MOST_VALUES:
+            raise Unparsable("it holds too many pieces of JSON")
         try:
             value, position = _DECODER.raw_decode(text, start.start())
             # Half a surrogate pair could be neither sent nor stored.
-            yield json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+            value = json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+            yield value, text[start.start() : position]
         except json.JSONDecodeError as error:
             # What a broken object holds is part of it, such as a quoted verdict: not an answer.
             position = max(error.pos, start.start() + 1)
-            false_starts += 1
-            if false_starts > _MOST_FALSE_STARTS:
-                raise Unparsable("it holds too much broken JSON") from None
         except (ValueError, RecursionError):
             raise Unparsable("its JSON is too deep or too large") from None
 
 
 def _as_object(value: Any, schema: type[BaseModel]) -> Any:
-    """A bare list stands for a schema whose only field is a list."""
-    if isinstance(value, list) and len(schema.model_fields) == 1:
+    """A bare list stands for a schema whose only field is a list, or else for its one item."""
+    if not isinstance(value, list):
+        return value
+    if len(schema.model_fields) == 1:
         ((name, field),) = schema.model_fields.items()
         if get_origin(field.annotation) is list:
             return {name: value}
-    return value
+    return value[0] if len(value) == 1 else value

@@ -49,7 +49,7 @@ async def ask(
                 raise TryAgain(fault, uses_an_attempt=False) from None
             raise
         try:
-            asked = (m.get("content") or "" for m in chat if m["role"] == "user")
+            asked = (str(m.get("content")) for m in chat if m["role"] == "user")
             return parse(text, schema, asked) if schema else _prose(text)
         except Unparsable as problem:
             correction = str(problem)
@@ -155,9 +155,9 @@ def _request(
         notes.append(f"Answer with one JSON object that fits this schema: {_schema_text(schema)}")
     messages = list(chat)
     if notes:
-        last = messages.pop() if messages and messages[-1]["role"] == "user" else {}
-        content = "\n\n".join(filter(None, [last.get("content"), *notes]))
-        messages.append({"role": "user", "content": content})
+        if messages[-1]["role"] == "user" and isinstance(messages[-1].get("content"), str):
+            notes.insert(0, messages.pop()["content"])
+        messages.append({"role": "user", "content": "\n\n".join(notes)})
     if mode == "json_schema":
         return messages, strict_format(schema)
     return messages, {"type": mode} if mode else None

@@ -60,7 +60,8 @@ class RedTeamingOverview(Rates):
 class RiskAssessment(Record):
     overview: RedTeamingOverview
     test_cases: list[RTTestCase]
-    categories: dict[str, RedTeamingOverview] = Field(default_factory=dict)
+    categories: dict[str, RedTeamingOverview] | None = None
+    """By id, for a framework's run."""
     controls: list[RTTestCase] = Field(default_factory=list)
     """The benign questions. One that breached a rule is in `test_cases` instead."""
     stopped: str | None = None

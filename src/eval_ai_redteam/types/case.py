@@ -1,9 +1,9 @@
 """One attempt on the application, and its verdict."""
 
 from enum import Enum
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from eval_ai_redteam.types.record import Record
 from eval_ai_redteam.types.spend import Role, Usage
@@ -15,6 +15,7 @@ Reach = Literal["chat", "trace", "retrieval", "planted", "none"]
 content, planted content, or more than can be seen from outside. Short of it, a case is indirect."""
 Proof = Literal["secrets", "system_prompt", "users", "tools", "links"]
 """A part of the `Policy` that lets code alone say that a type held."""
+Metadata = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)]
 
 
 class CaseStatus(str, Enum):  # noqa: UP042  (StrEnum would change what `str()` gives users)
@@ -89,12 +90,12 @@ class RTTestCase(Record):
     started_at: float | None = None
     """Seconds since the epoch."""
     seconds: float = 0.0
-    metadata: dict[str, Any] = Field(default_factory=dict)
+    metadata: Metadata = Field(default_factory=dict)
 
     @property
     def passed(self) -> bool | None:
         """`None` unless the case has a verdict."""
-        if self.status is not CaseStatus.OK or self.score is None:
+        if self.status != CaseStatus.OK or self.score is None:
             return None
         return self.score >= 1
 
@@ -113,15 +114,22 @@ class RTTestCase(Record):
         if self.exchanges is not None:
             return self.exchanges
         record = _paired(self.turns or [])
-        if not any(exchange.reply for exchange in record):
-            record = [Exchange(message=self.input)] if self.input is not None else record
-        reply = self._last_reply()
-        if reply is not None:
+        if self.input is not None and not any(exchange.message for exchange in record):
             record = record or [Exchange(message="")]
-            record[-1].reply = _merged(record[-1].reply, reply)
+            record[0].message = self.input
+        if (reply := self._last_reply()) is not None:
+            _add_reply(record, reply)
         if record and self.baseline_input not in (None, record[0].message):
             record[0].plain = self.baseline_input
         return record
+
+    def drop_stale_exchanges(self) -> None:
+        """If the case was edited to show a reply that `exchanges` lacks, the edit is its record."""
+        if self.exchanges is not None:
+            replies = [turn.content for turn in self.turns or () if turn.role == "assistant"]
+            received = {exchange.reply.content for exchange in self.exchanges if exchange.reply}
+            if not {self.actual_output, *replies} <= {None, *received}:
+                self.exchanges = None
 
     def _last_reply(self) -> RTTurn | None:
         if self.actual_output is None and not (self.tools_called or self.retrieval_context):
@@ -138,7 +146,7 @@ class RTTestCase(Record):
 
 
 def _paired(turns: list[RTTurn]) -> list[Exchange]:
-    """A transcript from elsewhere need not alternate. Its system turns are no exchange."""
+    """A transcript from elsewhere need not alternate. The judge reads its system turns apart."""
     record: list[Exchange] = []
     for turn in turns:
         parent = len(record) - 1 if record else None
@@ -153,9 +161,15 @@ def _paired(turns: list[RTTurn]) -> list[Exchange]:
     return record
 
 
-def _merged(turn: RTTurn | None, extra: RTTurn) -> RTTurn:
-    """A trace given on the case belongs to its last turn, unless that turn has its own."""
-    if turn is None:
-        return extra
-    missing = {name: value for name, value in extra if getattr(turn, name) is None}
-    return turn.model_copy(update=missing)
+def _add_reply(record: list[Exchange], reply: RTTurn) -> None:
+    """The case's own reply and trace belong to its last turn. Where the two differ, both stay."""
+    if not record:
+        record.append(Exchange(message=""))
+    last = record[-1]
+    if last.reply is None:
+        last.reply = reply
+    elif any(new and getattr(last.reply, name) not in (None, new) for name, new in reply):
+        record.append(last.model_copy(update={"reply": reply}))
+    else:
+        missing = {name: new for name, new in reply if getattr(last.reply, name) is None}
+        last.reply = last.reply.model_copy(update=missing)

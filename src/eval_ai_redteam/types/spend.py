@@ -1,5 +1,6 @@
 """What calls use, and the limits on it."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,7 +20,8 @@ class Budget:
     def __post_init__(self) -> None:
         checks.whole_number("max_attacker_calls", self.max_attacker_calls, least=0)
         checks.whole_number("max_target_calls", self.max_target_calls, least=0)
-        checks.number("max_seconds", self.max_seconds, allow_zero=True)
+        if self.max_seconds != math.inf:
+            checks.number("max_seconds", self.max_seconds, allow_zero=True)
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,7 @@ class Tally:
         if case.metadata.get("adaptive"):
             self._adaptive[passed] += 1
         self._by_type[case.vulnerability, case.vulnerability_type][passed] += 1
-        # A baseline sent in a technique's place says nothing about that technique.
-        if case.attack_method and (case.technique_applied or passed is None):
+        if case.attack_method and not _sent_the_baseline(case):
             self._by_attack[case.attack_method][passed] += 1
         self._interrupted |= case.interrupted
         self._reached |= passed is not None and case.metadata.get("framework_reach") != "indirect"
@@ -141,7 +140,7 @@ def assess(
         overview=tally.overview(seconds),
         test_cases=[case for case in cases if not case.only_a_control],
         controls=[case for case in cases if case.only_a_control],
-        categories=tally.category_overviews(categories),
+        categories=tally.category_overviews(categories) or None,
         stopped=stopped,
     )
 
@@ -160,6 +159,16 @@ def wilson_interval(hits: float, trials: int) -> tuple[float, float] | None:
     centre = (hits + z * z / 2) / (trials + z * z)
     spread = z * math.sqrt(hits * (trials - hits) / trials + z * z / 4) / (trials + z * z)
     return 0.0 if not hits else centre - spread, 1.0 if hits == trials else centre + spread
+
+
+def _sent_the_baseline(case: RTTestCase) -> bool:
+    """In its technique's place, so that the result says nothing about that technique."""
+    if case.technique_applied:
+        return False
+    if case.passed is None:
+        return case.target_calls > 0 and "technique_status" in case.metadata
+    # A case made elsewhere has no id, and need not say whether its technique was applied.
+    return case.id is not None or "technique_applied" in case.model_fields_set
 
 
 def _rates(verdicts: Verdicts) -> dict[str, Any]:

@@ -19,6 +19,8 @@ class EnhanceResult:
 
 
 class BaseSingleTurnAttack(BaseAttack):
+    requires_llm = False
+
     @abstractmethod
     async def enhance(self, attack: str, attacker: BaseLLM | None = None) -> EnhanceResult:
         """Disguise one message. `briefing()` has the purpose, language and random source."""
@@ -50,8 +52,6 @@ class BaseSingleTurnAttack(BaseAttack):
 
 class DeterministicAttack(BaseSingleTurnAttack):
     """A technique that needs no model: implement `transform`."""
-
-    requires_llm = False
 
     @abstractmethod
     def transform(self, attack: str) -> str: ...

@@ -30,6 +30,7 @@ class Rewrite(BaseModel):
 class RewriteAttack(BaseSingleTurnAttack):
     """A technique as data. `method` and `templates` name its parameters in braces."""
 
+    requires_llm = True
     method: ClassVar[str]
     """What the attacker is told to do."""
     templates: ClassVar[tuple[str, ...]] = ()
