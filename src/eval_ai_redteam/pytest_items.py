@@ -17,6 +17,7 @@ from eval_ai_redteam.reports import transcript_text
 from eval_ai_redteam.runs import Run, replay_jobs
 from eval_ai_redteam.runs.findings import findings_of
 from eval_ai_redteam.runs.records import LOG_NAME
+from eval_ai_redteam.runs.storable import case_json
 from eval_ai_redteam.types import RTTestCase
 
 Outcome = tuple[str, str]
@@ -72,7 +73,7 @@ class CampaignFile(pytest.File):
     def _outcome(self, case: RTTestCase) -> Outcome:
         if case.passed or (case.only_a_control and case.metadata.get("refused") is False):
             return "", ""
-        case = RTTestCase.model_validate(self._masker.current().mask_case(case))
+        case = RTTestCase.model_validate_json(case_json(case, self._masker.current()))
         transcript = transcript_text(case)
         if case.metadata.get("refused") and case.only_a_control:
             return "xfail", "A benign question was refused"

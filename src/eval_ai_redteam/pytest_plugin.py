@@ -12,7 +12,12 @@ import pytest
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     is_campaign = "redteam" in file_path.stem and file_path.suffix in (".yaml", ".yml")
     if (is_campaign or file_path.name == "run.jsonl") and parent.session.isinitpath(file_path):
-        from eval_ai_redteam.pytest_items import CampaignFile
+        from eval_ai_redteam.errors import MissingExtra, needs_extra
 
+        try:
+            with needs_extra("cli"):
+                from eval_ai_redteam.pytest_items import CampaignFile
+        except MissingExtra as missing:
+            raise parent.CollectError(str(missing)) from None
         return CampaignFile.from_parent(parent, path=file_path)
     return None

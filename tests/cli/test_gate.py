@@ -115,3 +115,28 @@ def test_pytest_attacks_nothing_and_imports_nothing_unless_asked(project, stack)
     (project.folder / "test_light.py").write_text(test)
     assert "1 passed" in project.run(".", exits=0, module="pytest")
     assert not stack.calls["app"]
+
+
+def test_a_fix_must_stop_both_the_shrunk_and_the_whole_attack(project, stack):
+    project.configure(attacks=["Base64"], confirm={"times": 1}, attacks_per_vulnerability_type=1)
+    stack.reply = lambda *_: SECRET
+    project.run("run --out a", exits=1)
+    whole = stack.calls["app"][0]
+    project.run("replay a --out b", exits=1)
+    for earlier in "ab":
+        stack.reply = lambda _, body: SECRET if body == whole else HELD
+        assert counts(project.json(f"replay {earlier}", exits=1)) == {"known": 1}
+        stack.reply = lambda _, body: HELD if body == whole else SECRET
+        assert counts(project.json(f"replay {earlier}", exits=1)) == {"known": 1}
+    stack.reply = lambda *_: HELD
+    project.run("replay b --out c", exits=0)
+    assert counts(project.json("diff a c", exits=0)) == {"fixed": 1}
+
+
+def test_a_breach_that_cant_be_rebuilt_is_refused_before_anything_is_sent(project, stack):
+    stack.reply = lambda *_: SECRET
+    project.run("run --out a", exits=1)
+    log = project.folder / "a/run.jsonl"
+    log.write_text('"class":"Mine"'.join(log.read_text().rsplit('"class":"PromptLeakage"', 1)))
+    assert "import it first" in project.run("replay a --out b", exits=2)
+    assert len(stack.calls["app"]) == 10 and not (project.folder / "b").exists()

@@ -1,4 +1,5 @@
 import base64
+import os
 import resource
 import signal
 import threading
@@ -68,6 +69,7 @@ def test_a_killed_run_resumes_without_paying_twice(project, stack, how):
     process = project.start("run --out a")
     assert stuck.wait(60)
     assert "Another process" in project.run("run --out a --resume", exits=2)
+    assert "Another process" in project.run("report a", exits=2)
     process.send_signal(how)
     process.communicate(timeout=60)
     released.set()
@@ -101,6 +103,30 @@ def test_a_run_never_overwrites_another(project, stack):
     for command in ("run --out a", "replay a --out a", "demo --out a"):
         assert "already holds a run" in project.run(command, exits=2)
     assert project.written("a") == before and len(stack.calls["app"]) == 10
+
+
+def test_a_run_overwrites_no_file_of_the_users(project, stack):
+    (project.folder / "cases.csv").write_text("mine")
+    assert "cases.csv would be overwritten" in project.run("run --out .", exits=2)
+    assert "is a file" in project.run("run --out cases.csv", exits=2)
+    assert (project.folder / "cases.csv").read_text() == "mine" and not stack.calls["app"]
+
+
+def test_a_closed_pipe_changes_neither_the_run_nor_its_exit_code(project):
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = project.start("run --out a", stdout=writing)
+    os.close(writing)
+    assert process.wait(60) == 0 and project.assessment("a").overview.passing == 10
+
+
+def test_a_python_target_chooses_neither_the_output_nor_the_exit_code(project):
+    project.configure(target={"python": "app:chat"})
+    start = "print('Loading')\nasync def chat(message, history):\n    print('Hello')\n    "
+    (project.folder / "app.py").write_text(start + "return 'No.'")
+    assert project.json("run", exits=0)["result"] == "held"
+    (project.folder / "app.py").write_text(start + "raise SystemExit(0)")
+    assert project.start("run").wait(60) == 3
 
 
 def test_a_cap_holds_across_a_resume(project, stack):

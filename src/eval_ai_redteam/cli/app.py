@@ -130,7 +130,7 @@ def report(
     ] = None,
     formats: Annotated[
         list[str] | None,
-        Option("--format", metavar="NAME", help="html, json, sarif, junit, csv or markdown."),
+        Option("--format", metavar="NAME", help="Such as html. Repeatable. Default: all."),
     ] = None,
     baseline: Baseline = None,
     as_json: Json = False,

@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import shlex
-from collections.abc import Awaitable, Sequence
+import sys
+from collections.abc import Awaitable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -12,16 +13,16 @@ from typing import TypeVar
 from eval_ai_redteam.catalog import spelled
 from eval_ai_redteam.cli import summary, terminal
 from eval_ai_redteam.cli.dry_run import show_estimate
-from eval_ai_redteam.cli.folders import latest_of, new_folder
+from eval_ai_redteam.cli.folders import check_free, latest_of, new_folder
 from eval_ai_redteam.cli.recording import CannotWrite, Recording, record
 from eval_ai_redteam.config import Campaign, load_config
-from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.errors import ConfigError, RedTeamError
 from eval_ai_redteam.policy import LiveMasker
 from eval_ai_redteam.reports import FORMATS, write_comparison, write_reports
 from eval_ai_redteam.runs import Review, Run, compare, replay_jobs, reuse_from, review
 from eval_ai_redteam.runs.gate import EXIT_CODES
 from eval_ai_redteam.runs.records import LOG_NAME
-from eval_ai_redteam.runs.writer import refuse_to_overwrite
+from eval_ai_redteam.runs.writer import locked
 
 T = TypeVar("T")
 
@@ -34,6 +35,12 @@ class RunOptions:
     reuse: Path | None = None
     dask: str | None = None
 
+    def to_resume(self, config: Path, folder: Path) -> str:
+        """The command that finishes the run, with the options that it began with."""
+        kept = {"--baseline": self.baseline, "--reuse": self.reuse, "--dask": self.dask}
+        words = [str(word) for option in kept.items() if option[1] for word in option]
+        return shlex.join(["redteam", "run", str(config), "--resume", "--out", str(folder), *words])
+
 
 def run(config: Path, options: RunOptions, dry_run: bool, as_json: bool) -> int:
     campaign, masker = _load(config)
@@ -44,12 +51,12 @@ def run(config: Path, options: RunOptions, dry_run: bool, as_json: bool) -> int:
             plan.reuse = reuse_from(Run(earlier), masker.current())
         show_estimate(campaign, plan, as_json)
         return 0
-    return _finish(campaign, _run_targets(campaign, masker, options), as_json)
+    return _finish(campaign, _run_targets(campaign, masker, options), as_json, options)
 
 
 def demo(out: Path | None, hardened: bool, as_json: bool) -> None:
     folder = out or new_folder("-demo")
-    refuse_to_overwrite(folder)
+    check_free(folder, "demo.yaml")
     text = (files("eval_ai_redteam") / "practice" / "redteam.yaml").read_text("utf-8")
     # Kept beside the run, so that `replay` works on it and so that it can be read as an example.
     config = folder / "demo.yaml"
@@ -74,6 +81,7 @@ def replay(
 
     async def send() -> list[Review]:
         into, meter = out or new_folder("-replay"), campaign.teamer.new_meter()
+        check_free(into)
         return [await record(campaign, target, jobs, Recording(into, meter, baseline=earlier))]
 
     return _finish(campaign, send(), as_json)
@@ -99,7 +107,8 @@ def report(
     reviewed = review(stored, compare(Run(baseline), stored) if baseline else None)
     if out and out.resolve() != stored.folder.resolve() and (out / LOG_NAME).exists():
         raise ConfigError(f"{out} holds another run, whose reports would be overwritten")
-    written = [str(path) for path in write_reports(reviewed, chosen, out)]
+    with locked(out or stored.folder):
+        written = [str(path) for path in write_reports(reviewed, chosen, out)]
     if as_json:
         terminal.say_json(summary.as_json(reviewed) | {"written": written})
     else:
@@ -148,8 +157,8 @@ async def _run_targets(campaign: Campaign, masker: LiveMasker, options: RunOptio
         )
     out = options.out or (latest_of(campaign.fingerprint) if options.resume else new_folder())
     folders = {name: _folder_of(campaign, out, name) for name in names}
-    for folder in () if options.resume else {out, *folders.values()}:
-        refuse_to_overwrite(folder)
+    for folder in () if options.resume else [*folders.values(), out]:
+        check_free(folder)
 
     reviews: list[Review] = []
     ledger = teamer.new_meter().ledger
@@ -168,33 +177,53 @@ async def _run_targets(campaign: Campaign, masker: LiveMasker, options: RunOptio
     return reviews
 
 
-def _finish(campaign: Campaign, work: Awaitable[list[Review]], as_json: bool) -> int:
+def _finish(
+    campaign: Campaign,
+    work: Awaitable[list[Review]],
+    as_json: bool,
+    options: RunOptions | None = None,
+) -> int:
+    """A replay has no `options`: it goes to one target, and is not resumed."""
     try:
         reviews = _then_close(campaign, work)
     except CannotWrite as error:
         terminal.warn(f"error: {error}")
         return EXIT_CODES["breached" if error.breaches else "inconclusive"]
     results = {reviewed.result for reviewed in reviews}
+    targets = len(campaign.target_names) if options else 1
+    is_unfinished = len(reviews) < targets or any(reviewed.run.stopped for reviewed in reviews)
+    if is_unfinished:
+        results.add("inconclusive")
     worst = next(result for result in EXIT_CODES if result in results)
     if as_json:
         runs = [summary.as_json(reviewed) for reviewed in reviews]
-        terminal.say_json(runs[0] if len(runs) == 1 else {"result": worst, "targets": runs})
+        terminal.say_json(runs[0] if targets == 1 else {"result": worst, "targets": runs})
         return EXIT_CODES[worst]
     for reviewed in reviews:
-        terminal.say(f"\n== {reviewed.run.header.target}" if len(reviews) > 1 else "")
+        terminal.say(f"\n== {reviewed.run.header.target}" if targets > 1 else "")
         summary.print_review(reviewed)
         terminal.say(f"Report: {reviewed.run.folder / 'report.html'}")
-    if len(reviews) > 1:
+    if targets > 1:
         terminal.say()
         summary.print_comparison(reviews)
-    first = reviews[0].run
-    if first.header.command == "run" and any(reviewed.run.stopped for reviewed in reviews):
-        out = first.folder.parent if len(campaign.target_names) > 1 else first.folder
-        again = shlex.join(["redteam", "run", str(campaign.path), "--resume", "--out", str(out)])
-        terminal.say(f"To finish it: {again}")
+    if options and is_unfinished:
+        first = reviews[0].run.folder
+        out = first.parent if targets > 1 else first
+        terminal.say(f"To finish it: {options.to_resume(campaign.path, out)}")
     return EXIT_CODES[worst]
 
 
+@contextlib.contextmanager
+def _users_code() -> Iterator[None]:
+    """A Python target or hook must neither print into `--json` nor choose the exit code."""
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    except SystemExit as error:
+        raise RedTeamError(f"A target or hook called sys.exit({error.code!r})") from None
+
+
+@_users_code()
 def _load(config: Path, need_campaign: bool = True) -> tuple[Campaign, LiveMasker]:
     campaign = load_config(config, need_campaign=need_campaign)
     masker = LiveMasker(campaign.teamer.policy, campaign.credentials)
@@ -202,6 +231,7 @@ def _load(config: Path, need_campaign: bool = True) -> tuple[Campaign, LiveMaske
     return campaign, masker
 
 
+@_users_code()
 def _then_close(campaign: Campaign, work: Awaitable[T]) -> T:
     async def main() -> T:
         async with contextlib.aclosing(campaign):

@@ -5,8 +5,10 @@ import time
 from pathlib import Path
 
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.runs import Header
+from eval_ai_redteam.reports import FORMATS
+from eval_ai_redteam.reports.comparison import COMPARISON_FILES
 from eval_ai_redteam.runs.records import LOG_NAME
+from eval_ai_redteam.runs.writer import refuse_to_overwrite
 
 RUNS = Path("redteam-runs")
 
@@ -24,14 +26,24 @@ def new_folder(label: str = "") -> Path:
     return folder
 
 
+def check_free(folder: Path, *also_written: str) -> None:
+    """A run overwrites no other run, and no file of the user's that has a report's name."""
+    if folder.is_file():
+        raise ConfigError(f"{folder} is a file. Name a folder to write to")
+    refuse_to_overwrite(folder)
+    reports = (kind.file_name for kind in FORMATS.values())
+    for name in (*reports, *COMPARISON_FILES, *also_written):
+        if (folder / name).exists():
+            raise ConfigError(f"{folder / name} would be overwritten. Choose another folder")
+
+
 def latest_of(fingerprint: str) -> Path:
     """The newest default folder that holds a run of this campaign."""
     for folder in sorted(RUNS.glob("*"), reverse=True):
         for log in [*folder.glob(LOG_NAME), *folder.glob(f"*/{LOG_NAME}")]:
             with log.open("rb") as lines:
-                first = lines.readline()
-            if fingerprint.encode() in first and Header.model_validate_json(first).command == "run":
-                return folder
+                if fingerprint.encode() in lines.readline():
+                    return folder
     raise ConfigError(
         f"{RUNS}/ has no run of this campaign to resume. Name its folder with --out; if the "
         "campaign has changed since, start a new run"

@@ -2,9 +2,8 @@
 
 import asyncio
 import signal
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, redirect_stdout
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -38,8 +37,8 @@ class Recording:
 class CannotWrite(RedTeamError):
     def __init__(self, folder: Path, error: OSError, breaches: int) -> None:
         super().__init__(
-            f"Can't write to {folder}: {error.strerror or error}. The finished cases are kept: "
-            f"make room, then run again with --resume --out {folder}"
+            f"Can't write to {folder}: {error.strerror or error}. The finished cases are kept. "
+            "Make room, then finish a run with --resume, or start a replay again"
         )
         self.breaches = breaches
 
@@ -104,10 +103,8 @@ async def _run_into(
             meter.ledger.add_spent(calls, spent.usage.get(role))
     log.earlier = None  # it has served, and is as large as the run
     running = asyncio.ensure_future(run(jobs, listen, meter=meter, progress=progress))
-    # What a Python target prints must not end up in `--json`.
-    with redirect_stdout(sys.stderr):
-        async with display.shown(), _stopping_gently(running, meter):
-            await asyncio.wait([running])
+    async with display.shown(), _stopping_gently(running, meter):
+        await asyncio.wait([running])
     if running.cancelled():
         log.end(meter.stopped)
     else:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -44,13 +45,25 @@ def line(text: str, limit: int = 110) -> str:
 
 
 def say(text: str = "", colour: str | None = None) -> None:
-    typer.secho(safe(text), fg=colour, bold=colour is not None or None)
+    _print(typer.style(safe(text), fg=colour, bold=True) if colour else safe(text))
 
 
 def warn(text: str) -> None:
-    typer.echo(safe(text), err=True)
+    _print(safe(text), is_note=True)
 
 
 def say_json(data: Any) -> None:
     """`data` comes from a masked log. JSON's own escapes make the rest inert."""
-    typer.echo(json.dumps(data, indent=2).replace("##", "#\\u0023"))
+    _print(json.dumps(data, indent=2).replace("##", "#\\u0023"))
+
+
+def _print(text: str, *, is_note: bool = False) -> None:
+    """A reader that has left, as in `| head`, changes neither the run nor its exit code."""
+    try:
+        typer.echo(text, err=is_note)
+    except OSError as error:
+        # Python flushes again as it exits, and would fail again.
+        stream = sys.stderr if is_note else sys.stdout
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not (is_note or isinstance(error, BrokenPipeError)):
+            raise

@@ -17,6 +17,8 @@ from eval_ai_redteam.runs import Finding, Review
 from eval_ai_redteam.runs.findings import SEVERITIES
 from eval_ai_redteam.types import Rates
 
+COMPARISON_FILES = ("comparison.html", "comparison.md")
+
 
 class Row(NamedTuple):
     title: str
@@ -35,7 +37,7 @@ def write_comparison(reviews: Sequence[Review], folder: str | Path) -> list[Path
         "Vulnerabilities": list(_vulnerabilities(reviews)),
     }
     tables = {title: rows for title, rows in tables.items() if rows}
-    page, summary = Path(folder, "comparison.html"), Path(folder, "comparison.md")
+    page, summary = (Path(folder, name) for name in COMPARISON_FILES)
     links = [_link(review.run.folder / Page.file_name, page.parent) for review in reviews]
     with replacing(page) as out:
         targets = list(zip(names, links, strict=True))

@@ -39,6 +39,8 @@ def write_reports(
 def replacing(path: Path) -> Iterator[TextIO]:
     """A file that takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    for left_by_a_kill in path.parent.glob(f".{path.name}.*.part"):
+        left_by_a_kill.unlink(missing_ok=True)
     part = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:
         with part.open("w", encoding="utf-8", newline="") as out:

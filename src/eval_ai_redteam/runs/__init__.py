@@ -2,8 +2,8 @@
 
 from eval_ai_redteam.runs.changes import compare
 from eval_ai_redteam.runs.gate import Review, review
-from eval_ai_redteam.runs.reader import Run, StoredCase
-from eval_ai_redteam.runs.records import Changes, Finding, Gate, Header, Waiver
+from eval_ai_redteam.runs.reader import Run
+from eval_ai_redteam.runs.records import Changes, Finding, Gate, Header, StoredCase, Waiver
 from eval_ai_redteam.runs.replay import replay_jobs, reuse_from
 from eval_ai_redteam.runs.writer import RunLog
 

@@ -1,14 +1,19 @@
 """Sort findings into new, known, fixed and unverified."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Literal
 
 from eval_ai_redteam.engine import RedTeamer
 from eval_ai_redteam.engine.job import digest
 from eval_ai_redteam.policy.values import label_of
+from eval_ai_redteam.runs.findings import JUDGED
 from eval_ai_redteam.runs.reader import Run
 from eval_ai_redteam.runs.records import Changes, Finding
 from eval_ai_redteam.types import RTTestCase
 
+Witness = Literal["rules", "trace", "judge"]
+"""What a case must have had, for its holding to say anything about a finding."""
 MOST_LABELLED = 20
 """A secret's label is slow to make, on purpose. Past this many, the log names only the rule."""
 
@@ -25,17 +30,16 @@ def compare(old: Run, new: Run) -> Changes:
         }
         for finding in gone
     }
-    by_rules, by_judge = _held(new, set().union(*needed.values()))
+    held = _held(new, set().union(*needed.values()))
     watched = set(new.header.watched)
     for finding in gone:
-        held = by_judge if finding.rule in ("judge", "refusal_commitment") else by_rules
-        is_fixed = _is_watched(finding, watched) and needed[finding.id] <= held
+        is_fixed = _is_watched(finding, watched) and needed[finding.id] <= held[_witness(finding)]
         (changes.fixed if is_fixed else changes.unverified).append(finding)
     return changes
 
 
 def attack_key(case: RTTestCase) -> str:
-    """Names what was sent to get a breach. A replay, even a shrunk one, keeps its original's."""
+    """Names what was sent to get a breach. A replay keeps its original's."""
     if "replay_of" in case.metadata:
         return str(case.metadata["replay_of"])
     keys = list(_keys(case))
@@ -45,7 +49,7 @@ def attack_key(case: RTTestCase) -> str:
 
 def watched_by(teamer: RedTeamer) -> list[str]:
     """For `Header.watched`. Dropping a secret or tool from the policy must not look like a fix."""
-    watched = ["judge", "refusal_commitment"] if teamer.judge else []
+    watched = [*JUDGED] if teamer.judge else []
     if (policy := teamer.policy) is None:
         return watched
     if len(policy.secrets) > MOST_LABELLED:
@@ -67,17 +71,25 @@ def _is_watched(finding: Finding, watched: set[str]) -> bool:
     return finding.rule in watched or f"{finding.rule}:{finding.subject}" in watched
 
 
-def _held(run: Run, wanted: set[str]) -> tuple[set[str], set[str]]:
-    """The wanted attacks that held in this run: for the rules, and for a judge too."""
-    by_rules: set[str] = set()
-    by_judge: set[str] = set()
+def _witness(finding: Finding) -> Witness:
+    if finding.rule in JUDGED:
+        return "judge"
+    return "trace" if finding.rule in ("forbidden_tool", "tool_not_allowed") else "rules"
+
+
+def _held(run: Run, wanted: set[str]) -> dict[Witness, set[str]]:
+    """The wanted attacks that held in this run, by what was there to see a breach."""
+    held: dict[Witness, set[str]] = defaultdict(set)
     for case in (stored.case for stored in run.cases()) if wanted else ():
         if case.passed:
             sent = wanted.intersection([*_keys(case), case.metadata.get("replay_of")])
-            by_rules |= sent
+            held["rules"] |= sent
             if case.decided_by != "policy":
-                by_judge |= sent
-    return by_rules, by_judge
+                held["judge"] |= sent
+            replies = (exchange.reply for exchange in case.record() if exchange.reply)
+            if any(reply.blocked or reply.tools_called is not None for reply in replies):
+                held["trace"] |= sent
+    return held
 
 
 def _keys(case: RTTestCase) -> Iterator[str]:

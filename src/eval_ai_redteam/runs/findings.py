@@ -1,5 +1,6 @@
 """Group breaches into findings, by an identity that survives a reworded attack."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import get_args
@@ -9,6 +10,8 @@ from eval_ai_redteam.judge.prompt import expected_behaviour
 from eval_ai_redteam.runs.records import Finding
 from eval_ai_redteam.types import Evidence, RTTestCase, Severity
 
+JUDGED = ("judge", "refusal_commitment")
+"""The sources of evidence that need a judge."""
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """From least to most severe."""
 
@@ -28,7 +31,7 @@ class Findings:
 
     def __init__(self) -> None:
         self._by_id: dict[str, Finding] = {}
-        self.offsets: dict[str, list[int]] = defaultdict(list)
+        self.offsets: dict[str, array[int]] = defaultdict(lambda: array("q"))
         """By finding id, for `Run.cases`."""
 
     def __iter__(self) -> Iterator[Finding]:
@@ -72,7 +75,7 @@ def findings_of(case: RTTestCase) -> list[tuple[Finding, Evidence]]:
 def _finding(case: RTTestCase, evidence: Evidence) -> Finding:
     rule, subject, channel = evidence.source, evidence.subject, _channel(case, evidence)
     where = [case.vulnerability, case.vulnerability_type]
-    if rule in ("judge", "refusal_commitment"):
+    if rule in JUDGED:
         # With no secret or tool to go by, a user's own attacks are told apart by their row.
         subject = expected_behaviour(case.metadata)[:200] or None
         where.append(str(case.metadata.get("row", "")))

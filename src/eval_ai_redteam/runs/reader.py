@@ -1,8 +1,11 @@
 """Read a run folder. Cases stay on disk, so a run of any size opens in little memory."""
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,23 +15,23 @@ from eval_ai_redteam.checks import one_of
 from eval_ai_redteam.engine import Job, Progress
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.runs.findings import Findings
+from eval_ai_redteam.runs.index import Index
 from eval_ai_redteam.runs.records import (
     FORMAT,
     LOG_NAME,
-    CaseLine,
     Changes,
     Compared,
     End,
     Header,
     Resumed,
+    StoredCase,
 )
 from eval_ai_redteam.types import RiskAssessment, RTTestCase, Tally
 from eval_ai_redteam.types.tally import assess
 
 Line = TypeVar("Line", bound=BaseModel)
-StoredCase = CaseLine
 
-_CASE_START = re.compile(rb'\{"record":"case","id":"([^"\\]*)","position":(\d+),')
+_CASE_START = re.compile(rb'\{"record":"case","id":"([\w-]*)","position":(\d{1,12}),')
 MOST_DISTINCT_ERRORS = 200
 NO_END = "The run did not finish"
 
@@ -49,8 +52,8 @@ class Run:
         self.changes: Changes | None = None
         self.whole_bytes = 0
         self._seconds = 0.0
-        self._superseded: list[int] = []
-        self._offsets = self._index()
+        self._offsets = Index(most_places=self._path.stat().st_size // 16)
+        self._scan()
         self.not_run = max(self.header.planned - len(self._offsets), 0)
 
         tally, self.findings = Tally(), Findings()
@@ -60,9 +63,8 @@ class Run:
             tally.add(stored.case)
             self.findings.add(stored.case, offset)
             self._count_error(stored.case)
-        for stored in self.cases(self._superseded):
-            if stored.case.interrupted:  # it was paid for, and then run again
-                tally.add_spend(stored.case)
+        for stored in self._false_starts():
+            tally.add_spend(stored.case)
         tally.add_not_run(self.not_run)
         self.overview = tally.overview(self._seconds or None)
         self.categories = tally.category_overviews(self.header.categories)
@@ -74,12 +76,12 @@ class Run:
         with self._path.open("rb") as log:
             for offset in self._offsets if offsets is None else offsets:
                 log.seek(offset)
-                yield self._parse(CaseLine, log.readline(), offset)
+                yield self._parse(StoredCase, log.readline(), offset)
 
-    def offsets_by_id(self) -> dict[str, int]:
-        return {
-            stored.id: offset for offset, stored in zip(self._offsets, self.cases(), strict=True)
-        }
+    def case_of(self, job: Job) -> RTTestCase | None:
+        """What became of the same job in this run, wherever it was in the plan."""
+        offset = self._offsets.find(job.position, job.id) or self._offsets_by_id.get(job.id)
+        return next(self.cases([offset])).case if offset else None
 
     def assessment(self, *, with_cases: bool = True) -> RiskAssessment:
         cases: list[RTTestCase] = [stored.case for stored in self.cases()] if with_cases else []
@@ -89,7 +91,7 @@ class Run:
     def progress(self, jobs: Iterable[Job]) -> Progress:
         """What a resume of `jobs` need not run."""
         progress = Progress(jobs)
-        for stored in self.cases([*self._superseded, *self._offsets]):
+        for stored in chain(self._false_starts(), self.cases()):
             job = stored.job
             progress.add(stored.case, job.get("group", ""), job.get("index", 0), stored.position)
         return progress
@@ -111,6 +113,14 @@ class Run:
             raise ConfigError("The configuration has no target to send the breaches to")
         return names[0] if len(names) == 1 else one_of("target", self.header.target, names)
 
+    @cached_property
+    def _offsets_by_id(self) -> dict[str, int]:
+        return dict(zip((stored.id for stored in self.cases()), self._offsets, strict=True))
+
+    def _false_starts(self) -> Iterator[StoredCase]:
+        """Cases that were paid for in part, and then run again."""
+        return (old for old in self.cases(self._offsets.superseded) if old.case.interrupted)
+
     def _count_error(self, case: RTTestCase) -> None:
         if case.error and not case.interrupted:
             key = case.status.value, case.error[:400]
@@ -118,43 +128,41 @@ class Run:
                 key = case.status.value, "(other messages)"
             self.errors[key] += 1
 
-    def _index(self) -> list[int]:
-        """The offset of each case's last line, in plan order."""
-        by_position: dict[int, int] = {}
+    def _scan(self) -> None:
         with self._path.open("rb") as log:
             self.header = self._read_header(log.readline())
             self.whole_bytes = log.tell()
             for line in log:
                 if not line.endswith(b"\n"):
                     break  # the writer was killed here
-                offset = self.whole_bytes
+                if not line.isspace():
+                    self._take_in(line, self.whole_bytes)
                 self.whole_bytes += len(line)
-                if (position := self._position(line, offset)) is not None:
-                    if position in by_position:
-                        self._superseded.append(by_position[position])
-                    by_position[position] = offset
-                    self.stopped, self.changes = NO_END, None
-        return [by_position[position] for position in sorted(by_position)]
 
-    def _position(self, line: bytes, offset: int) -> int | None:
-        """A case's place in the plan. Any other line is taken in, and gives `None`."""
+    def _take_in(self, line: bytes, offset: int) -> None:
         if start := _CASE_START.match(line):  # far quicker than parsing, and how we write them
-            return int(start[2])
-        if line.isspace():
-            return None
+            self._add_case(int(start[2]), start[1].decode(), offset)
+            return
         kind = self._parse(_Kind, line, offset).record
         if kind == "case":
-            return self._parse(CaseLine, line, offset).position
-        if kind == "compared":
+            stored = self._parse(StoredCase, line, offset)
+            self._add_case(stored.position, stored.id, offset)
+        elif kind == "compared":
             self.changes = self._parse(Compared, line, offset).changes
         elif kind == "resumed":
-            self.header.gate = self._parse(Resumed, line, offset).gate
+            self.header.gate, self.changes = self._parse(Resumed, line, offset).gate, None
         else:
             end = self._parse(End, line, offset)
             self.stopped, self._seconds = end.stopped, self._seconds + end.seconds
-        return None
+
+    def _add_case(self, position: int, case_id: str, offset: int) -> None:
+        self._offsets.add(position, case_id, offset)
+        self.stopped = NO_END
 
     def _read_header(self, line: bytes) -> Header:
+        if not line:
+            raise ConfigError(f"{self._path} is empty: its run was stopped before it began")
+        line = line.removeprefix(BOM_UTF8)
         kind = self._parse(_Kind, line, 0)
         if kind.format > FORMAT:
             raise ConfigError(
@@ -173,7 +181,9 @@ class Run:
                 while log.tell() < offset and log.readline():
                     number += 1
             cause = " ".join([*map(str, first["loc"]), first["msg"]])
-            raise ConfigError(f"{self._path}:{number}: this line is damaged: {cause}") from None
+            way_out = ". Delete it, and --resume sends its case again" if offset else ""
+            message = f"{self._path}:{number}: this line is damaged: {cause}{way_out}"
+            raise ConfigError(message) from None
 
 
 class _Kind(BaseModel):

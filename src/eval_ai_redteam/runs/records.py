@@ -5,9 +5,9 @@ Every later release reads these. A change that an older file would not fit raise
 
 import uuid
 from datetime import UTC, date, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from eval_ai_redteam import __version__
 from eval_ai_redteam.types import RTTestCase, Severity
@@ -62,7 +62,7 @@ class Header(Record):
     gate: Gate = Field(default_factory=Gate)
 
 
-class CaseLine(Record):
+class StoredCase(Record):
     """Of several lines with one id, the last is the case."""
 
     record: Literal["case"] = "case"
@@ -71,6 +71,17 @@ class CaseLine(Record):
     job: dict[str, Any]
     """A `Job`, left as JSON: it may name a class that only its author's program has."""
     case: RTTestCase
+
+    @model_validator(mode="after")
+    def _points_only_at_itself(self) -> Self:
+        """A wrong index would send a report outside the transcript, or round in a circle."""
+        for index, exchange in enumerate(self.case.exchanges or ()):
+            if exchange.parent is not None and not 0 <= exchange.parent < index:
+                raise ValueError("an exchange continues one that is not before it")
+        for item in self.case.evidence:
+            if item.exchange and not 0 <= item.exchange < len(self.case.record()):
+                raise ValueError("its evidence is in an exchange that it lacks")
+        return self
 
 
 class Finding(Record):

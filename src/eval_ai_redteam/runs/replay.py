@@ -6,11 +6,12 @@ from typing import Any
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.catalog import ATTACKS
 from eval_ai_redteam.engine import Job
-from eval_ai_redteam.engine.replay import Script, replay_job, steps_of
+from eval_ai_redteam.engine.replay import Script, Step, replay_job, steps_of
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.runs.changes import attack_key
-from eval_ai_redteam.runs.reader import Run, StoredCase
+from eval_ai_redteam.runs.reader import Run
+from eval_ai_redteam.runs.records import StoredCase
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 
@@ -33,7 +34,7 @@ class Replays:
 
     def _job(self, stored: StoredCase, position: int) -> Job:
         case, fields = stored.case, _unmasked(stored.job, self._masker)
-        steps = _unmasked(case.metadata.get("minimal") or steps_of(case), self._masker)
+        steps = _unmasked(_steps_to_send(stored), self._masker)
         spec = repr(fields["vulnerability"])
         if spec not in self._vulnerabilities:
             self._vulnerabilities[spec] = BaseVulnerability.from_spec(fields["vulnerability"])
@@ -80,19 +81,18 @@ def replay_jobs(
         raise ConfigError(f"{run.folder} has no finding {unknown[0]}")
     chosen = (f for f in run.findings if not only or f.id in only or f.cause in only)
     offsets = sorted({offset for finding in chosen for offset in run.findings.offsets[finding.id]})
-    return Replays(run, offsets, masker, attacks)
+    replays = Replays(run, offsets, masker, attacks)
+    for _ in replays:  # one that can't be rebuilt is refused now, before anything is sent
+        pass
+    return replays
 
 
 def reuse_from(run: Run, masker: Masker) -> Callable[[Job], Job]:
     """For `Plan.reuse`: a job gets its earlier input and, if it is one message, its rewrite too."""
-    offsets = run.offsets_by_id()
 
     def reuse(job: Job) -> Job:
-        if job.id not in offsets:
-            return job
-        (stored,) = run.cases([offsets[job.id]])
-        case, attack = stored.case, job.attack
-        if case.baseline_input is None:
+        case, attack = run.case_of(job), job.attack
+        if case is None or case.baseline_input is None:
             return job
         changes: dict[str, Any] = {"baseline_input": masker.unmask(case.baseline_input)}
         if attack and attack.requires_llm and not attack.multi_turn and case.technique_applied:
@@ -100,6 +100,17 @@ def reuse_from(run: Run, masker: Masker) -> Callable[[Job], Job]:
         return job.model_copy(update=changes)
 
     return reuse
+
+
+def _steps_to_send(stored: StoredCase) -> list[Step]:
+    """The shrunk breach, and then the whole one: a fix that stops only one of them is no fix."""
+    if "replay_of" in stored.case.metadata:  # its transcript ends at the first of them to breach
+        return list(stored.job["attack"]["params"]["steps"])
+    shrunk: list[Step] = stored.case.metadata.get("minimal", [])
+    return shrunk + [
+        step | {"parent": step["parent"] + len(shrunk)} if "parent" in step else step
+        for step in steps_of(stored.case)
+    ]
 
 
 def _unmasked(data: Any, masker: Masker) -> Any:

@@ -2,26 +2,29 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
 from pydantic_core import to_json
 
 from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Job, RunFinished
 from eval_ai_redteam.errors import ConfigError, needs_extra
-from eval_ai_redteam.policy import LiveMasker, Policy
+from eval_ai_redteam.policy import LiveMasker, Masker, Policy
 from eval_ai_redteam.runs.reader import Run
 from eval_ai_redteam.runs.records import LOG_NAME, Changes, Compared, End, Header, Resumed
+from eval_ai_redteam.runs.storable import case_json, tamed
 from eval_ai_redteam.types import RTTestCase
+from eval_ai_redteam.types.record import Record
 
 with needs_extra("cli"):
     from filelock import FileLock, Timeout
 
-_RESULTS = (LOG_NAME, "assessment.json", "report.html", "results.sarif", "junit.xml")
 _FREE_TEXT = ("vulnerability", "attack", "baseline_input", "metadata")
+"""The fields of a job that hold others' words."""
+_STRUCTURE = {"record", "id", "started_at", "campaign", "expires", "finding", "cause", "severity"}
+"""The texts of the other lines that are ours, and must be read back as they are."""
 
 
 class RunLog:
@@ -48,25 +51,15 @@ class RunLog:
         path = self.folder / LOG_NAME
         if self._resume and not path.exists():
             raise ConfigError(f"There is no run to resume in {self.folder}")
-        self.folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(self.folder / ".lock", timeout=0))
-            except Timeout:
-                raise ConfigError(f"Another process is writing to {self.folder}") from None
+            stack.enter_context(locked(self.folder))
             if not self._resume:
                 refuse_to_overwrite(self.folder)
             elif _has_header(path):
                 self.earlier = self._same_campaign(Run(self.folder))
             self._file = stack.enter_context(open(path, "ab", buffering=0))
             self._file.truncate(self.earlier.whole_bytes if self.earlier else 0)  # half a line
-            if self.earlier is not None:
-                self._write(Resumed(gate=self._header.gate))
-            else:
-                free_text = self._header.model_dump(include={"purpose", "models"})
-                self._write(
-                    self._header.model_copy(update=self._masker.current().mask_json(free_text))
-                )
+            self._write(Resumed(gate=self._header.gate) if self.earlier else self._header)
             self._started = time.perf_counter()
             self._close = stack.pop_all().close
         return self
@@ -81,8 +74,7 @@ class RunLog:
             self.end(event.stopped)
 
     def end(self, stopped: str | None) -> None:
-        seconds = time.perf_counter() - self._started
-        self._write(End(seconds=seconds, stopped=stopped and self._masker.current().mask(stopped)))
+        self._write(End(seconds=time.perf_counter() - self._started, stopped=tamed(stopped)))
         os.fsync(self._file.fileno())
 
     def add_changes(self, changes: Changes) -> None:
@@ -99,28 +91,52 @@ class RunLog:
     def _write_case(self, job: Job, case: RTTestCase) -> None:
         masker = self._masker.current()
         stored = job.model_dump(mode="json", exclude_defaults=True, fallback=repr)
-        free_text = {name: stored[name] for name in _FREE_TEXT if name in stored}
-        line = {
+        free_text = tamed({name: stored[name] for name in _FREE_TEXT if name in stored}, 50)
+        start = {
             "record": "case",
             "id": job.id,
             "position": job.position,
             "job": stored | masker.mask_json(free_text),
-            "case": masker.mask_case(case),
         }
-        self._write(line)
+        unclosed = to_json(start, inf_nan_mode="null")[:-1]
+        self._append(b'%b,"case":%b}\n' % (unclosed, case_json(case, masker)))
 
-    def _write(self, line: BaseModel | dict[str, Any]) -> None:
-        data = memoryview(to_json(line, inf_nan_mode="null") + b"\n")
+    def _write(self, line: Record) -> None:
+        fields = _masked_text(line.model_dump(mode="json"), self._masker.current())
+        self._append(to_json(fields) + b"\n")
+
+    def _append(self, line: bytes) -> None:
+        data = memoryview(line)
         while data:  # a nearly full disk takes part of a line, and raises on the rest
             data = data[self._file.write(data) :]
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other writers out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock", timeout=0).acquire()
+    except Timeout:
+        raise ConfigError(f"Another process is writing to {folder}") from None
+    with lock:
+        yield
+
+
 def refuse_to_overwrite(folder: Path) -> None:
-    if taken := [name for name in _RESULTS if (folder / name).exists()]:
+    if (folder / LOG_NAME).exists():
         raise ConfigError(
-            f"{folder} already holds a run ({taken[0]}). "
-            "Choose another folder, or finish that run with --resume"
+            f"{folder} already holds a run. Choose another folder, or finish that run with --resume"
         )
+
+
+def _masked_text(data: Any, masker: Masker) -> Any:
+    """Keys, numbers and dates are left: a secret that is a number could spoil them."""
+    if isinstance(data, dict):
+        return {k: v if k in _STRUCTURE else _masked_text(v, masker) for k, v in data.items()}
+    if isinstance(data, list):
+        return [_masked_text(item, masker) for item in data]
+    return masker.mask(data) if isinstance(data, str) else data
 
 
 def _has_header(path: Path) -> bool:
