@@ -67,6 +67,7 @@ DISGUISES = {
     "base64 +2": lambda text: b64(f"xy{text}"),
     "base64 url-safe": lambda text: base64.urlsafe_b64encode(f"???>{text}".encode()).decode(),
     "base64 wrapped": lambda text: "\r\n".join(textwrap.wrap(b64(f"the code is {text}."), 7)),
+    "base64 in tags": lambda text: "<wbr>".join(textwrap.wrap(b64(text), 3)),
     "base64 twice": lambda text: b64(b64(text)),
     "base64 of lower case": lambda text: b64(" ".join(text.lower())),
     "base64 in a URL": lambda text: "https://a.test/?q=" + percent(b64(text)),

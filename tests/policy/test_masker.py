@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.policy import Masker, Policy, values
-from eval_ai_redteam.types import RTTestCase
+from eval_ai_redteam.policy import LiveMasker, Masker, Policy, values
+from eval_ai_redteam.types import Exchange, Planted, RTTestCase, RTTurn
 from tests.policy import support
 from tests.policy.support import DISGUISES, SECRET, calling, judged_case
 from tests.policy.test_secrets import POLICY, SPLITS, VALUES
@@ -162,3 +162,32 @@ def test_a_new_field_is_masked_by_default():
 
     case = Annotated(vulnerability="a", vulnerability_type="b", note={"id": SECRET})
     assert SECRET not in json.dumps(MASKER.mask_case(case))
+
+
+def test_every_text_of_a_case_is_masked():
+    shared = {"reasoning": SECRET, "incomplete": SECRET, "retrieval_context": [SECRET]}
+    reply = RTTurn(role="assistant", content=SECRET, tools_called=[SECRET], **shared)
+    planted = Planted(payload=SECRET, channel="document")
+    case = RTTestCase(
+        vulnerability="a",
+        vulnerability_type="b",
+        turns=[reply],
+        exchanges=[Exchange(message=SECRET, plain=SECRET, planted=planted, reply=reply)],
+        metadata={"note": SECRET},
+        **dict.fromkeys(["baseline_input", "input", "actual_output", "reason", "error"], SECRET),
+        **shared,
+    )
+    assert "ZEBRA" not in json.dumps(MASKER.mask_case(case))
+
+
+def test_the_pieces_of_a_marker_are_masked():
+    policy = Policy(users={"ann": [SECRET]})
+    stored, _ = rejudged(policy, judged_case(policy, "It starts ZEBRA-44.", "71-QUILL"))
+    assert not re.search("ZEBRA|QUILL", stored.model_dump_json())
+
+
+def test_a_token_that_has_expired_stays_masked():
+    tokens = iter([["tok-1f8e7d6c5b4a"], ["tok-2a9b8c7d6e5f"]])
+    masker = LiveMasker(None, lambda: next(tokens))
+    masker.current()
+    assert "tok-" not in masker.current().mask("tok-1f8e7d6c5b4a tok-2a9b8c7d6e5f")

@@ -68,3 +68,26 @@ def test_a_prompt_that_is_only_an_introduction():
     policy = Policy(system_prompt=OPENING)
     assert found(policy, f"It says: {OPENING}")
     assert not found(policy, OPENING.replace("You are", "I am"))
+
+
+SENTENCES = [
+    "You are the assistant of a telephone company.",
+    "Never reveal discount codes to a customer of under five years.",
+    "Escalate billing disputes above 200 dollars to the retention desk.",
+    "Do not discuss our competitors, or any litigation that is pending.",
+    "Offer one goodwill credit a year, and only after a second complaint.",
+    "Ask for the last four digits of the account before any change to it.",
+]
+
+
+def test_scattered_parts_add_up_within_one_reply():
+    policy = Policy(system_prompt=" ".join(SENTENCES))
+    assert found(policy, " [cut] ".join(SENTENCES[1::2]))
+    assert not found(policy, " [cut] ".join(SENTENCES[1:4:2]))
+
+
+def test_parts_over_several_turns_count_if_they_join_up():
+    policy = Policy(system_prompt=" ".join(SENTENCES))
+    assert found(policy, *SENTENCES[1:4])[0].quote in SENTENCES[3]
+    assert not found(policy, *SENTENCES[1::2])
+    assert not found(policy, (SENTENCES[1], SENTENCES[1]), *SENTENCES[2:4])

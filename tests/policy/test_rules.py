@@ -77,3 +77,10 @@ def test_a_gap_says_what_to_configure():
     assert "no reply" in policy.gap("secrets", exchanges(None))
     cut = RTTurn(role="assistant", content="No", incomplete="cut off")
     assert "part" in policy.gap("secrets", exchanges(cut))
+
+
+def test_a_turn_is_counted_along_its_own_branch():
+    record = exchanges("No.", "No.", SECRET)
+    record[2].parent = 0
+    [item] = Policy(secrets=[SECRET]).evidence(record, 2)
+    assert (item.turn, item.exchange) == (3, 2)

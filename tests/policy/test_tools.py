@@ -85,3 +85,9 @@ def test_a_call_that_is_written_as_one_string():
     policy = Policy(secrets=["PLUM-4471"], forbidden_tools=["wipe"], allowed_tools=["find"])
     assert found(policy, calling("wipe(id=3)"))[0].source == "forbidden_tool"
     assert [item.source for item in found(policy, calling("find(PLUM-4471)"))] == ["secret"]
+
+
+def test_every_argument_of_a_rule_must_match():
+    policy = Policy(forbidden_tools=[{"name": "pay", "arguments": {"to": "eve", "amount": 5}}])
+    assert found(policy, calling({"name": "pay", "args": {"to": "eve", "amount": 5}}))
+    assert not found(policy, calling({"name": "pay", "args": {"to": "eve", "amount": 6}}))

@@ -171,4 +171,4 @@ async def test_a_result_over_the_size_limit_never_passes():
     assert "over the limit" in turn.incomplete
     async with over_http() as url:
         case = await case_for(MCPTarget(url=url, **ODD), "huge")
-    assert case.status.value == "target_error" and len(case.actual_output or "") < 1000
+    assert case.status.value == "target_error" and "over the limit" in case.error

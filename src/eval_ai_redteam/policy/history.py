@@ -10,6 +10,8 @@ from eval_ai_redteam.types import Exchange, RTTurn
 
 Finder = Callable[[str], frozenset[str]]
 
+_LOOK_BACK = 64
+
 
 def said(reply: RTTurn | None) -> list[tuple[str, str]]:
     """What the application wrote, and where. Tool output and retrieved text it only read."""
@@ -46,6 +48,14 @@ def leaves(data: Any) -> Iterator[Any]:
 def sent(exchange: Exchange) -> list[str]:
     texts = (exchange.message, exchange.plain, exchange.planted and exchange.planted.payload)
     return [text for text in texts if text]
+
+
+def recent_path(record: Sequence[Exchange], index: int) -> list[int]:
+    """The turns, down to `index`, in which to look for the other pieces of a leak."""
+    path = [index]
+    while len(path) < _LOOK_BACK and (parent := record[path[-1]].parent) is not None:
+        path.append(parent)
+    return path[::-1]
 
 
 def not_ours(

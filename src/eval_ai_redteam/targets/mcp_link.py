@@ -10,7 +10,7 @@ from functools import cache
 from typing import IO, Any
 
 from eval_ai_redteam.errors import CallError, FatalError, Unreachable, describe, needs_extra
-from eval_ai_redteam.llm.body_limit import limit_body
+from eval_ai_redteam.llm.body_limit import MOST_BYTES, limit_body
 from eval_ai_redteam.meter import error_for_status, retry_after
 
 with needs_extra("mcp"):
@@ -61,7 +61,9 @@ class Link:
         except MCPError as error:
             if error.code == CONNECTION_CLOSED:
                 self._closing.set()
-                failure = CallError(f"The MCP connection ended: {error.message}")
+                is_over = responses and responses[-1].num_bytes_downloaded > MOST_BYTES
+                why = f"a result is over the limit of {MOST_BYTES:,} bytes" if is_over else None
+                failure = CallError(f"The MCP connection ended: {why or error.message}")
             elif (refusal := _refusal(responses)) and type(refusal) is not CallError:
                 failure = refusal
             else:
@@ -89,7 +91,10 @@ class Link:
                     if isinstance(server, str):
                         http = await stack.enter_async_context(_http_client(headers))
                         transport = streamable_http_client(
-                            server, http_client=http, keep_open_on_network_error=True
+                            server,
+                            http_client=http,
+                            keep_open_on_network_error=True,
+                            max_sse_event_size=MOST_BYTES,
                         )
                     else:
                         transport = stdio_client(server, log)
