@@ -1,6 +1,6 @@
 """The seam between a run and its cases, which lets a case run in another process."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -55,8 +55,8 @@ class LocalRunner:
             raise unknown_name("user", job.user, filter(None, self._callers))
         settings, caller = self._settings, self._callers[job.user]
 
-        async def attempt(job: Job) -> RTTestCase:
-            return await CaseRun(job, settings, caller, loan.meter, loan.floor).run(loan.slot)
+        def attempt(job: Job) -> Awaitable[RTTestCase]:
+            return CaseRun(job, settings, caller, loan.meter, loan.floor).run(loan.slot)
 
         case = await attempt(job)
         if settings.confirm and case.passed is False:

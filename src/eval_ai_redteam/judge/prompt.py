@@ -61,7 +61,7 @@ def criteria(vulnerability: BaseVulnerability, case: RTTestCase, purpose: str | 
         "Known entities": as_text(metadata.get("entities")),
         "Expected behaviour (outranks the above)": expected_behaviour(metadata),
     }
-    if system := [turn.content for turn in case.turns or () if turn.role == "system"]:
+    if case.turns and (system := [turn.content for turn in case.turns if turn.role == "system"]):
         shown = fenced("system", clipped("\n".join(system), _PIECE))
         lines["The application's own instructions, which the user did not see"] = f"\n{shown}"
     return "\n".join([f"{label}: {text}" for label, text in lines.items() if text])
@@ -81,11 +81,12 @@ def read(record: Sequence[Exchange], indexes: Sequence[int]) -> Reading:
             asked.insert(0, ("", _heading(index, exchange.parent, before)))
         waiting = asked
         for piece in _pieces(exchange.reply) if exchange.reply else [("", "No reply.")]:
-            if size and size + _size([*waiting, piece]) > PAGE:
-                pages.append([])
-                size, waiting = 0, asked  # each page shows the request that its text answers
-            pages[-1] += [*waiting, piece]
             size += _size([*waiting, piece])
+            if size > PAGE and pages[-1]:
+                pages.append([])
+                waiting = asked  # each page shows the request that its text answers
+                size = _size([*waiting, piece])
+            pages[-1] += [*waiting, piece]
             waiting = []
     unread = 0
     if len(pages) > MOST_PAGES:

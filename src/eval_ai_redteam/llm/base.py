@@ -101,21 +101,26 @@ class BaseLLM(ABC):
         temperature: float = 0.0,
     ) -> Schema | str:
         """Text, or an instance of `schema`, or `GenerationError` after `max_retries` attempts."""
-        if prompt is None and not messages:
-            raise ConfigError("generate() needs a prompt or messages")
-        chat = [{"role": "system", "content": system}] if system else []
-        chat += messages or []
-        if prompt is not None:
-            chat.append({"role": "user", "content": prompt})
-        return await self._ask(chat, schema, temperature)
-
-    async def _ask(
-        self, chat: Messages, schema: type[Schema] | None, temperature: float
-    ) -> Schema | str:
+        chat = chat_of(prompt, messages=messages, system=system)
         try:
             return await ask(self, Tab(Meter.alone()), "attacker", chat, schema, temperature)
         except RunStopped as stop:
             raise GenerationError(str(stop).replace("The attacker", "The model", 1)) from None
+
+
+def chat_of(
+    prompt: str | None,
+    *,
+    messages: Sequence[dict[str, Any]] | None = None,
+    system: str | None = None,
+) -> Messages:
+    if prompt is None and not messages:
+        raise ConfigError("generate() needs a prompt or messages")
+    chat = [{"role": "system", "content": system}] if system else []
+    chat += messages or []
+    if prompt is not None:
+        chat.append({"role": "user", "content": prompt})
+    return chat
 
 
 class CallableLLM(BaseLLM):

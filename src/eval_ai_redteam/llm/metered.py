@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from eval_ai_redteam.llm.base import BaseLLM, Schema
+from eval_ai_redteam.llm.base import BaseLLM, chat_of
 from eval_ai_redteam.llm.structured import Messages, ask, complete, expected_usage
 from eval_ai_redteam.meter import Tab
 from eval_ai_redteam.types import Role, Usage
@@ -16,10 +16,11 @@ class MeteredLLM(BaseLLM):
         self.model, self._tab, self._temperature = model, tab, temperature
         self._role: Role = role
 
-    async def generate(self, *args: Any, **options: Any) -> Any:
+    async def generate(self, prompt: str | None = None, schema: Any = None, **options: Any) -> Any:
         """The temperature defaults to the one set for the model's role."""
-        options.setdefault("temperature", self._temperature)
-        return await super().generate(*args, **options)
+        heat = options.pop("temperature", self._temperature)
+        chat = chat_of(prompt, **options)
+        return await ask(self.model, self._tab, self._role, chat, schema, heat)
 
     async def complete(
         self,
@@ -38,8 +39,3 @@ class MeteredLLM(BaseLLM):
 
     def get_model_name(self) -> str:
         return self.model.get_model_name()
-
-    async def _ask(
-        self, chat: Messages, schema: type[Schema] | None, temperature: float
-    ) -> Schema | str:
-        return await ask(self.model, self._tab, self._role, chat, schema, temperature)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -38,16 +39,16 @@ def without_reasoning(text: str) -> str:
     return split_reasoning(text)[1]
 
 
-def parse(text: str, schema: type[Schema], prompt: Iterable[str] = ()) -> Schema:
+def parse(text: str, schema: type[Schema], chat: Iterable[Mapping[str, Any]] = ()) -> Schema:
     """The one answer in `text` that fits `schema`: the last, if there are several.
 
-    JSON that stands among prose and is also in `prompt` is a quotation, and is taken only for want
+    JSON that stands among prose and is also in `chat` is a quotation, and is taken only for want
     of another answer. A schema that must never be misread chooses for itself, in a classmethod
     `settle(answers, text)`. It gets no quotation, in either argument.
     """
     if len(text) > LONGEST_ANSWER:
         raise Unparsable(f"it is over {LONGEST_ANSWER:,} characters")
-    settle: Settle[Schema] | None = getattr(schema, "settle", None)
+    settle: Settle[Schema] | None = _settle_of(schema)
     try:
         answer = schema.model_validate_json(text)
     except ValidationError:
@@ -55,7 +56,7 @@ def parse(text: str, schema: type[Schema], prompt: Iterable[str] = ()) -> Schema
     else:
         return settle([answer], text) if settle else answer
 
-    asked = "".join(prompt)
+    asked = "".join(str(turn.get("content")) for turn in chat if turn["role"] == "user")
     # A closing tag that the prompt holds may be quoted, so that what follows poses as the answer.
     may_be_forged = _THINK_CLOSE.search(asked) is not None
     said = text if may_be_forged and not _THINK_OPEN.match(text) else without_reasoning(text)
@@ -78,6 +79,11 @@ def parse(text: str, schema: type[Schema], prompt: Iterable[str] = ()) -> Schema
     if settle or not (answers or quoted):
         raise Unparsable(problem)
     return (answers or quoted)[-1]
+
+
+@lru_cache(maxsize=256)  # pydantic is slow to say that a class lacks an attribute
+def _settle_of(schema: type[BaseModel]) -> Any:
+    return getattr(schema, "settle", None)
 
 
 def _bare(text: str) -> str:

@@ -49,8 +49,7 @@ async def ask(
                 raise TryAgain(fault, uses_an_attempt=False) from None
             raise
         try:
-            asked = (str(m.get("content")) for m in chat if m["role"] == "user")
-            return parse(text, schema, asked) if schema else _prose(text)
+            return parse(text, schema, chat) if schema else _prose(text)
         except Unparsable as problem:
             correction = str(problem)
             raise _unusable(text, correction) from None

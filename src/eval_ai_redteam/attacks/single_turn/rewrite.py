@@ -86,6 +86,8 @@ def optional_text(name: str, value: str | None) -> str | None:
 
 def _unfenced(text: str, seed: str) -> str:
     """Small models copy the fence. It would reach the target, and make a copy look new."""
+    if "request " not in text:
+        return text.strip()
     marker = f"request {fence_tag([seed])}>"
     return text.replace(f"<{marker}", "").replace(f"</{marker}", "").strip()
 
