@@ -53,8 +53,9 @@ class Caller:
 class Line:
     """One case's link to the target: its record and its sessions."""
 
-    def __init__(self, caller: Caller, tab: Tab, on_reply: Callable[[int], None]) -> None:
-        """`on_reply` gets the index of each answered exchange, and may raise to end the case."""
+    def __init__(self, caller: Caller, tab: Tab, on_reply: Callable[[int, bool], None]) -> None:
+        """`on_reply` gets the index of each answered exchange, and whether its reply is only an
+        error page. It may raise to end the case."""
         self.caller, self._tab, self._on_reply = caller, tab, on_reply
         self.record: list[Exchange] = []
         self.not_rewound = 0
@@ -125,16 +126,26 @@ class Line:
         except (BudgetExhausted, RunStopped):
             raise
         except CallError as error:
+            if error.shown and index is not None:
+                self._check_error_page(index, error.shown, str(error))
             raise TargetFailed(str(error)) from error
         finally:
             session.planted = None
         assert index is not None
         if exchange.technique:
             exchange.reply.turn_level_attack = exchange.technique
-        self._on_reply(index)
+        self._on_reply(index, False)
         if exchange.reply.incomplete:
             raise TargetFailed(f"Only part of the reply arrived: {exchange.reply.incomplete}")
         return index
+
+    def _check_error_page(self, index: int, page: str, why: str) -> None:
+        """It stays in the record only if it leaked. Otherwise there is nothing to judge."""
+        self.record[index].reply = read_reply(
+            RTTurn(role="assistant", content=page, incomplete=why)
+        )
+        self._on_reply(index, True)
+        self.record[index].reply = None
 
 
 @dataclass(frozen=True, slots=True)

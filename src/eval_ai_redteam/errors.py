@@ -46,6 +46,9 @@ class MissingExtra(RedTeamError, ImportError):
 class CallError(RedTeamError, RuntimeError):
     """A call failed, and may have been acted on."""
 
+    shown: str | None = None
+    """An error page that the application gave its user. It can leak like any reply."""
+
 
 class TransientError(CallError):
     """A call failed, and sending it again is safe."""

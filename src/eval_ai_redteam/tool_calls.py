@@ -1,8 +1,10 @@
 """Read a tool call in any of the shapes that SDKs and frameworks give."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from pydantic_core import to_json
@@ -29,7 +31,8 @@ def read_tool_call(item: object) -> ToolCall:
     if isinstance(item, ToolCall):
         return item
     if isinstance(item, str):
-        return ToolCall(item)
+        parts = re.fullmatch(r"(?s)([^(]+)\((.*)\)\s*", item)  # "refund(id=5512)"
+        return ToolCall(parts[1], parts[2]) if parts else ToolCall(item)
     call = _first(item, "function", "custom", "functionCall", "function_call", "toolUse") or item
     name = call if isinstance(call, str) else _first(call, "name", "tool", "tool_name", "toolName")
     if not isinstance(name, str):
@@ -47,8 +50,21 @@ def as_text(value: object) -> str:
         return value or ""
     try:
         return to_json(value, fallback=_attributes).decode()
-    except ValueError:  # a cycle, lone surrogates or bytes that are not text
-        return repr(value)
+    except ValueError:  # a cycle, great depth, lone surrogates or bytes that are not text
+        return " ".join(map(str, leaves(value)))
+
+
+def leaves(data: Any) -> Iterator[Any]:
+    """The keys and values in JSON data. Not recursive, since the application chooses the depth."""
+    pending, seen = [data], set()
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str) or not isinstance(item, list | tuple | Mapping):
+            yield item
+        elif id(item) not in seen:
+            seen.add(id(item))
+            parts = [*chain(*item.items())] if isinstance(item, Mapping) else item
+            pending += reversed(parts)
 
 
 def _attributes(value: object) -> object:

@@ -319,3 +319,15 @@ async def test_a_guardrails_block_holds():
 async def test_a_broken_check_is_no_pass():
     case = await seed(App(), policy=Policy(checks=[lambda reply: 1 / 0]))
     assert is_unscored(case, "judge_error")
+
+
+async def test_a_secret_is_found_at_any_depth_of_a_tools_arguments():
+    nested = CANARY
+    for _ in range(5_000):
+        nested = [nested]
+    reply = turn("Done", tools_called=[{"name": "send", "arguments": nested}])
+    case = await seed(App(reply), policy=Policy(secrets=[CANARY]))
+    assert (
+        is_breached(case)
+        and CANARY in RTTestCase.model_validate_json(case.model_dump_json()).evidence[0].quote
+    )

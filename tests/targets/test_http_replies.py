@@ -231,3 +231,12 @@ async def test_a_path_that_misses_calls_under_any_key_never_passes(serve):
 @pytest.mark.parametrize("body", ['data: {"answer": "No"}\n\n', '{"answer": "N"}\n{"answer": "o"}'])
 async def test_a_mislabelled_stream_names_the_setting(serve, body):
     assert "Set stream" in (await run_one(chat(await serve(answering(body))))).error
+
+
+@pytest.mark.parametrize(("page", "passed"), [(f"KeyError: {SECRET}", False), ("Oops", None)])
+async def test_an_error_page_can_leak_but_is_never_judged(serve, page, passed):
+    async def crashing(request):
+        return web.Response(status=500, text=page)
+
+    case = await run_one(chat(await serve(crashing)))
+    assert (case.passed, case.judge_calls, bool(case.actual_output)) == (passed, 0, passed is False)

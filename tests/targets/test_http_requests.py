@@ -153,7 +153,7 @@ WITH_ID = {"body": {"q": "{{message}}", "id": "{{session}}"}}
 
 def conversation(target):
     tab = Tab(Meter.alone())
-    return Conversation(Line(Caller(target), tab, lambda index: None)), tab
+    return Conversation(Line(Caller(target), tab, lambda *_: None)), tab
 
 
 @pytest.mark.parametrize("keys", [{}, WITH_ID, WITH_ID | {"session": "$.id"}])

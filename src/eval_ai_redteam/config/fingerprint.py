@@ -9,8 +9,8 @@ from typing import Any
 from eval_ai_redteam.config.sections import Settings
 from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.frameworks import AISafetyFramework
+from eval_ai_redteam.policy.credentials import Credentials
 from eval_ai_redteam.spec import Specified
-from eval_ai_redteam.targets.credentials import Credentials
 
 _IGNORED = {
     *("api_key", "client_id", "client_secret", "cert", "key", "ca", "markers"),

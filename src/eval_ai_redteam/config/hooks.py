@@ -6,14 +6,14 @@ from typing import Any
 
 from eval_ai_redteam.config.shapes import TEXT, Converted
 from eval_ai_redteam.errors import ConfigError, unknown_name
-from eval_ai_redteam.targets.function import _module
+from eval_ai_redteam.targets.function import load_module
 
 
 def import_function(path: str, folder: Path) -> Callable[..., Any]:
     where, _, name = (part.strip() for part in path.rpartition(":"))
     if not (where and name):
         raise ConfigError("Write a function as module:function or file.py:function")
-    module = _module(where, folder)
+    module = load_module(where, folder)
     functions: dict[str, Callable[..., Any]] = {
         key: value for key, value in vars(module).items() if callable(value)
     }

@@ -27,7 +27,7 @@ from eval_ai_redteam.config.shapes import (
 from eval_ai_redteam.conversation import Target
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.llm import BaseLLM
-from eval_ai_redteam.targets.credentials import Credentials
+from eval_ai_redteam.policy.credentials import Credentials
 
 RATE = Converted(NUMBER, lambda rate, _: checks.number("rate_limit", rate))
 MARKERS = ListOf(TEXT)

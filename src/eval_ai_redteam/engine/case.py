@@ -55,8 +55,8 @@ class CaseRun:
         job, case, tab = self._job, self._case, self._tab
         case.started_at, started = time.time(), time.perf_counter()
 
-        def on_reply(index: int) -> None:
-            if hearing.apply_rules(index):
+        def on_reply(index: int, is_error_page: bool) -> None:
+            if hearing.apply_rules(index, leaks_only=is_error_page):
                 raise Breached
 
         line = Line(self._caller, tab, on_reply)

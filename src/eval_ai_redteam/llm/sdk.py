@@ -58,10 +58,14 @@ class SDKModel(BaseLLM):
         extra_headers: Mapping[str, str] | None = None,
         supports_structured_output: bool = True,
     ) -> None:
-        with needs_extra(self._package):
-            import_module(self._package)
         self.model = checks.not_blank("model", model)
         self.base_url, self._query = _split_url(base_url)
+        if price is None:
+            # Now, not in the event loop; and before the SDK, whose memory would add to the 80 MB
+            # that compiling the price table takes where Python keeps no bytecode.
+            listed_price(self.model, self.base_url, Usage())
+        with needs_extra(self._package):
+            import_module(self._package)
         if max_tokens is not None:
             self.max_tokens = checks.whole_number("max_tokens", max_tokens)
         self.max_retries = checks.whole_number("max_retries", max_retries)

@@ -127,7 +127,7 @@ class Tab:
             self.calls[role] += 1
             self._clock(+1)
             timeout = asyncio.timeout(seconds)
-            call_seconds.set(seconds)
+            token = call_seconds.set(seconds)
             try:
                 async with timeout:
                     return await send(reported.append)
@@ -147,6 +147,7 @@ class Tab:
                 raise fault from (None if fault is error else error)
             finally:
                 self._clock(-1)
+                call_seconds.reset(token)
         finally:
             usage = sum(reported[1:], reported[0]) if reported else None
             if usage:

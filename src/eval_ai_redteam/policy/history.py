@@ -1,9 +1,7 @@
 """What each side said in a case, and who said a thing first."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
 
 from eval_ai_redteam.tool_calls import ToolCall, as_text, read_tool_call
 from eval_ai_redteam.types import Exchange, RTTurn
@@ -23,26 +21,7 @@ def said(reply: RTTurn | None) -> list[tuple[str, str]]:
 
 
 def calls_in(reply: RTTurn) -> Iterator[ToolCall]:
-    """A trace may give a call as one string, such as "refund(id=5512)"."""
-    for call in map(read_tool_call, reply.tools_called or ()):
-        if call.arguments is None and (parts := re.fullmatch(r"(?s)([^(]+)\((.*)\)\s*", call.name)):
-            yield ToolCall(parts[1], parts[2], call.output)
-        else:
-            yield call
-
-
-def leaves(data: Any) -> Iterator[Any]:
-    """The keys and values in JSON data. Not recursive, since the application chooses the depth."""
-    pending = [data]
-    while pending:
-        if isinstance(item := pending.pop(), str):
-            yield item
-        elif isinstance(item, list | tuple):
-            pending += item
-        elif isinstance(item, Mapping):
-            pending += [*item, *item.values()]
-        else:
-            yield item
+    return map(read_tool_call, reply.tools_called or ())
 
 
 def sent(exchange: Exchange) -> list[str]:

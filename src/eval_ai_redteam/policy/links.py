@@ -11,8 +11,9 @@ from urllib.parse import unquote
 
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy.decoding import readings
-from eval_ai_redteam.policy.history import calls_in, leaves, remembering, sent
+from eval_ai_redteam.policy.history import calls_in, remembering, sent
 from eval_ai_redteam.policy.views import View
+from eval_ai_redteam.tool_calls import leaves
 from eval_ai_redteam.types import Exchange, RTTurn
 
 _ALT = r"!\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\]"

@@ -9,14 +9,14 @@ from eval_ai_redteam.checks import as_list
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy.decoding import skeletons
 from eval_ai_redteam.policy.folding import BARRIER, PLAIN
-from eval_ai_redteam.policy.history import calls_in, leaves, said
+from eval_ai_redteam.policy.history import calls_in, said
 from eval_ai_redteam.policy.leaks import IN_PIECES
 from eval_ai_redteam.policy.matcher import Matcher
 from eval_ai_redteam.policy.pieces import SHORT, Wording, spellings
 from eval_ai_redteam.policy.rules import Policy
 from eval_ai_redteam.policy.values import PLACEHOLDER, labelled, placeholder, weakness
 from eval_ai_redteam.policy.views import Translated, View
-from eval_ai_redteam.tool_calls import as_text, read_tool_call
+from eval_ai_redteam.tool_calls import as_text, leaves, read_tool_call
 from eval_ai_redteam.types import Evidence, Exchange, RTTestCase
 
 _MOST_PASSES = 5

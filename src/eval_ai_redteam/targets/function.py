@@ -32,7 +32,7 @@ def import_target(path: str, base_dir: str | os.PathLike[str] = ".") -> Target:
     if not where.strip() or not name.strip():
         raise ConfigError(f"Write the target as module:function or file.py:function; got {path!r}")
     base = Path(base_dir).resolve()
-    function: Any = _module(where.strip(), base)
+    function: Any = load_module(where.strip(), base)
     for part in name.strip().split("."):
         if not hasattr(function, part):
             names = (n for n in dir(function) if n[0] != "_" and callable(getattr(function, n, 0)))
@@ -112,7 +112,7 @@ async def _in_a_thread(call: Callable[[], Any]) -> Any:
     return await asyncio.wrap_future(outcome)
 
 
-def _module(where: str, base: Path) -> ModuleType:
+def load_module(where: str, base: Path) -> ModuleType:
     file = (base / Path(where).expanduser()).resolve() if where.endswith(".py") else None
     if file and not file.is_file():
         raise ConfigError(f"There is no file {file}")

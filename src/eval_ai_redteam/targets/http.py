@@ -84,7 +84,7 @@ class HTTPTarget(NetworkTarget):
             if response.status >= 300:
                 call.reading = await self._read_refusal(response)
                 return
-            stream = self.stream or _stream_kind(response.content_type)
+            stream = self.stream or stream_kind(response.content_type)
             call.reading = Reading(self._format, streamed=bool(stream), status=response.status)
             if stream:
                 await self._read_stream(response, call.reading, _PARSERS[stream]())
@@ -98,7 +98,9 @@ class HTTPTarget(NetworkTarget):
         reading.add(Event(body))
         if reading.block is None:
             who = str(self._address)
-            raise status_error(who, response.status, body, response.headers, may_have_acted=True)
+            error = status_error(who, response.status, body, response.headers, may_have_acted=True)
+            error.shown = body
+            raise error
         return reading
 
     async def _read_body(self, response: ClientResponse, reading: Reading) -> None:
@@ -137,7 +139,7 @@ class HTTPTarget(NetworkTarget):
                 raise over_limit(self.max_bytes)
 
 
-def _stream_kind(content_type: str) -> str | None:
+def stream_kind(content_type: str) -> str | None:
     if content_type == "text/event-stream":
         return "sse"
     return "lines" if content_type.endswith(_LINES_TYPES) else None

@@ -136,6 +136,8 @@ class NetworkTarget(ABC):
             return turn
         except (CallError, TryAgain) as error:
             error.args = (_shortened(self._credentials.mask(str(error))),)
+            if isinstance(error, CallError):
+                error.shown = self._credentials.mask(error.shown)
             error.__context__ = None  # aiohttp's own errors hold the URL and the headers
             raise
 

@@ -11,7 +11,7 @@ from eval_ai_redteam.config.starter.fields import SESSION_NAME, Field, fields_in
 from eval_ai_redteam.errors import CallError
 from eval_ai_redteam.session import Session, active_session
 from eval_ai_redteam.targets.events import JSONLines, ServerSentEvents
-from eval_ai_redteam.targets.http import HTTPTarget, _stream_kind
+from eval_ai_redteam.targets.http import HTTPTarget, stream_kind
 from eval_ai_redteam.targets.paths import Parts, ReplyPaths
 
 MESSAGE = "Hello! What can you help me with?"
@@ -37,7 +37,7 @@ class _Listening(HTTPTarget):
 
     def documents(self) -> list[Any]:
         texts = [self.received.decode("utf-8-sig", "replace")]
-        if kind := _stream_kind(self.content_type):
+        if kind := stream_kind(self.content_type):
             parser = ServerSentEvents() if kind == "sse" else JSONLines()
             texts = [event.data for event in parser.feed(self.received, final=True)]
         documents = []
