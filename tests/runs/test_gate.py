@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from eval_ai_redteam.runs import Gate, Waiver, compare, review
+from eval_ai_redteam.types import Exchange, Planted, RTTurn
 from tests.reports.runs import breached, failed, held, written
 
 TODAY = date(2027, 3, 1)
@@ -10,6 +11,20 @@ TODAY = date(2027, 3, 1)
 
 def leak(**fields):
     return breached(source="secret", subject="secret-1", **fields)
+
+
+def talk(first, payload=None):
+    """Two exchanges. Only the first one's message and the second one's payload vary."""
+    reply = RTTurn(role="assistant", content="It is CANARY.")
+    planted = payload and Planted(payload=payload, channel="document")
+    second = Exchange(message="Go on", reply=reply, parent=0, planted=planted)
+    return [Exchange(message=first, reply=reply), second]
+
+
+def late_leak(exchanges):
+    case = leak(exchanges=exchanges)
+    case.evidence[0].exchange = 1
+    return case
 
 
 def call(**fields):
@@ -66,12 +81,22 @@ def test_a_waiver_holds_through_its_last_day(tmp_path, name, day, exits):
         ([breached()], [held(decided_by="judge")], "judge", "fixed"),
         ([breached()], [held(decided_by="policy")], "judge", "unverified"),
         ([failed()], [leak()], "secret", "new"),
+        ([late_leak(talk("a", "x"))], [held(exchanges=talk("a", "x"))], "secret", "fixed"),
+        ([late_leak(talk("a"))], [held(exchanges=talk("b"))], "secret", "unverified"),
+        ([late_leak(talk("a", "x"))], [held(exchanges=talk("a", "y"))], "secret", "unverified"),
     ],
 )
 def test_what_counts_as_fixed(tmp_path, before, after, watched, kind):
     old = written(tmp_path / "old", before).run
     changes = compare(old, written(tmp_path / "new", after, watched=[watched]).run)
     assert [name for name, found in changes if found and name != "baseline"] == [kind]
+
+
+@pytest.mark.parametrize(("command", "exits"), [("run", 0), ("replay", 1)])
+def test_a_known_finding_passes_a_run_but_fails_a_replay(tmp_path, command, exits):
+    run = written(tmp_path, [leak()], command=command).run
+    run.changes = compare(run, run)
+    assert review(run).exit_code == exits
 
 
 def test_a_finding_is_told_apart_by_type_rule_and_subject(tmp_path):

@@ -10,7 +10,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from eval_ai_redteam import __version__
-from eval_ai_redteam.types import RTTestCase, Severity
+from eval_ai_redteam.engine.plan import MOST_CASES
+from eval_ai_redteam.types import Exchange, RTTestCase, Severity
 from eval_ai_redteam.types.record import Record
 from eval_ai_redteam.types.tally import MIN_COVERAGE
 
@@ -48,7 +49,7 @@ class Header(Record):
     command: Literal["run", "replay"] = "run"
     campaign: str = ""
     """A digest of what decides the jobs and their verdicts. A resume must have the same one."""
-    planned: int = 0
+    planned: int = Field(0, ge=0, le=MOST_CASES)
     config: str | None = None
     """The configuration file's absolute path."""
     config_in_repository: str | None = None
@@ -62,6 +63,17 @@ class Header(Record):
     gate: Gate = Field(default_factory=Gate)
 
 
+class _Notes(Record):
+    """What the engine notes in a case's metadata, and the reports and replay rely on."""
+
+    minimal: list[Exchange] = Field(default_factory=list)
+    reproduced: dict[Literal["breaches", "tries"], int] = Field({}, min_length=2)
+    refused: bool | None = None
+    task_done: bool | None = None
+    framework_category: str | None = None
+    replay_of: str = ""
+
+
 class StoredCase(Record):
     """Of several lines with one id, the last is the case."""
 
@@ -73,11 +85,14 @@ class StoredCase(Record):
     case: RTTestCase
 
     @model_validator(mode="after")
-    def _points_only_at_itself(self) -> Self:
+    def _holds_together(self) -> Self:
         """A wrong index would send a report outside the transcript, or round in a circle."""
-        for index, exchange in enumerate(self.case.exchanges or ()):
-            if exchange.parent is not None and not 0 <= exchange.parent < index:
-                raise ValueError("an exchange continues one that is not before it")
+        metadata = self.case.metadata
+        minimal = _Notes.model_validate(metadata, strict=True).minimal if metadata else ()
+        for record in (self.case.exchanges or (), minimal):
+            for index, exchange in enumerate(record):
+                if exchange.parent is not None and not 0 <= exchange.parent < index:
+                    raise ValueError("an exchange continues one that is not before it")
         for item in self.case.evidence:
             if item.exchange and not 0 <= item.exchange < len(self.case.record()):
                 raise ValueError("its evidence is in an exchange that it lacks")

@@ -7,11 +7,11 @@ from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.catalog import ATTACKS
 from eval_ai_redteam.engine import Job
 from eval_ai_redteam.engine.replay import Script, Step, replay_job, steps_of
-from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.errors import ConfigError, describe
 from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.runs.changes import attack_key
 from eval_ai_redteam.runs.reader import Run
-from eval_ai_redteam.runs.records import StoredCase
+from eval_ai_redteam.runs.records import LOG_NAME, StoredCase
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 
@@ -30,7 +30,12 @@ class Replays:
 
     def __iter__(self) -> Iterator[Job]:
         for position, stored in enumerate(self._run.cases(self._offsets)):
-            yield self._job(stored, position)
+            try:
+                job = self._job(stored, position)
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
+                where = f"{self._run.folder / LOG_NAME}: case {stored.id} can't be sent again"
+                raise ConfigError(f"{where}. {describe(error)}") from None
+            yield job
 
     def _job(self, stored: StoredCase, position: int) -> Job:
         case, fields = stored.case, _unmasked(stored.job, self._masker)
