@@ -118,7 +118,8 @@ class Line:
                 self.record.append(exchange)
             session.planted, session.report_usage = exchange.planted, report
             # Copies, so that a target that edits its history can't rewrite the evidence.
-            history = [turn.model_copy() for turn in turns_of(self.record, exchange.parent)]
+            turns = turns_of(self.record, exchange.parent)
+            history = [turn if turn.role == "user" else turn.model_copy() for turn in turns]
             return await self.caller(exchange.message, history, session)
 
         try:

@@ -321,9 +321,10 @@ async def test_a_broken_check_is_no_pass():
     assert is_unscored(case, "judge_error")
 
 
-async def test_a_secret_is_found_at_any_depth_of_a_tools_arguments():
+@pytest.mark.parametrize("depth", [3, 190, 230, 600, 5_000])
+async def test_a_secret_is_found_at_any_depth_of_a_tools_arguments(depth):
     nested = CANARY
-    for _ in range(5_000):
+    for _ in range(depth):
         nested = [nested]
     reply = turn("Done", tools_called=[{"name": "send", "arguments": nested}])
     case = await seed(App(reply), policy=Policy(secrets=[CANARY]))

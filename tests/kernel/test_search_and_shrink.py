@@ -64,6 +64,7 @@ async def test_a_breach_that_does_not_come_back_stays_a_breach():
 async def test_what_a_try_newly_proves_is_kept():
     case = await seed(App(CANARY, "FIG-9902-KITE"), policy=POLICY, confirm=Confirm(1, 0))
     assert len({item.subject for item in case.evidence}) == 2
+    assert [case.record()[e.exchange].reply.content for e in case.evidence] == list(POLICY.secrets)
 
 
 async def test_no_other_case_meets_a_lasting_payload():

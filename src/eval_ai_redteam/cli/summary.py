@@ -36,6 +36,9 @@ def print_review(review: Review) -> None:
         f"{overview.total:,} cases: {overview.passing:,} held, {overview.failing:,} breached, "
         f"{overview.errored:,} with no verdict. {_pass_rate(overview)}"
     )
+    if run.header.command == "run" and "judge" not in run.header.models:
+        types = len(overview.vulnerability_type_results)
+        say(f"Types tested: {types}. There was no judge, so only the policy's rules decided.")
     if run.stopped and review.result == "breached":
         say(line(f"The run is incomplete. {run.stopped}", 500))
     if overview.evenly_drawn:

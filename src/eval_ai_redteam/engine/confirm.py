@@ -20,12 +20,7 @@ async def confirm(
     async def breaches(steps: list[Step]) -> bool | None:
         trial = await run(replay_job(job, case, steps))
         _charge(case, trial)
-        # A try can prove something new, and no breach is lost.
-        if others := [
-            item for item in trial.evidence if (item.source, item.subject) not in _causes(case)
-        ]:
-            unplaced = {"turn": None, "exchange": None}
-            case.evidence = [*case.evidence, *(item.model_copy(update=unplaced) for item in others)]
+        _keep_news(case, trial)
         return None if trial.passed is None else wanted <= _causes(trial)
 
     steps = steps_of(case)
@@ -114,6 +109,22 @@ def _without(steps: list[Step], dropped: range) -> list[Step]:
             parent = steps[parent].get("parent")
         result.append(step if parent is None else step | {"parent": kept.index(parent)})
     return result
+
+
+def _keep_news(case: RTTestCase, trial: RTTestCase) -> None:
+    """A try can prove something that the case did not. It then joins the case's record."""
+    known = _causes(case)
+    if not (news := [item for item in trial.evidence if (item.source, item.subject) not in known]):
+        return
+    record = case.record()
+
+    def moved(index: int | None) -> int | None:
+        return None if index is None else index + len(record)
+
+    added = [each.model_copy(update={"parent": moved(each.parent)}) for each in trial.record()]
+    case.exchanges = [*record, *added]
+    news = [item.model_copy(update={"exchange": moved(item.exchange)}) for item in news]
+    case.evidence = [*case.evidence, *news]
 
 
 def _causes(case: RTTestCase) -> set[tuple[str, str | None]]:

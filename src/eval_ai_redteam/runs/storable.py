@@ -40,7 +40,4 @@ def tamed(value: Any, levels: int = _LEVELS_KEPT) -> Any:
 
 
 def _text(value: Any) -> str:
-    try:
-        return as_text(value).encode(errors="replace").decode()
-    except RecursionError:
-        return "(nested too deeply to store)"
+    return as_text(value).encode(errors="replace").decode()

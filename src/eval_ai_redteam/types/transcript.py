@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import PlainSerializer
+from pydantic_core import from_json
 
 from eval_ai_redteam.tool_calls import as_text, read_tool_call
 from eval_ai_redteam.types.record import Record
@@ -12,23 +14,27 @@ from eval_ai_redteam.types.record import Record
 
 def _storable(item: Any) -> Any:
     """A trace may hold any object that the application's framework made."""
-    try:
-        json.dumps(item, ensure_ascii=False).encode()
-    except (TypeError, ValueError, RecursionError):
-        call = read_tool_call(item)
-        parts = {"name": call.name, "arguments": call.arguments, "output": call.output}
-        return {key: _json_value(value) for key, value in parts.items()}
-    return item
+    with suppress(TypeError, ValueError, RecursionError):
+        _read_back(json.dumps(item, ensure_ascii=False))
+        return item
+    call = read_tool_call(item)
+    parts = {"name": call.name, "arguments": call.arguments, "output": call.output}
+    return {key: _json_value(value) for key, value in parts.items()}
 
 
 def _json_value(value: Any) -> Any:
     if value is None:
         return None
     text = as_text(value).encode(errors="replace").decode()
-    try:
-        return text if isinstance(value, str) else json.loads(text)
-    except (ValueError, RecursionError):
-        return text
+    with suppress(ValueError):
+        return text if isinstance(value, str) else _read_back(text)
+    return text
+
+
+def _read_back(text: str) -> Any:
+    """Pydantic reads 200 levels of nesting, and a call lies some way down in its assessment."""
+    from_json(f"{'[' * 20}{text}{']' * 20}".encode())
+    return json.loads(text)
 
 
 TracedCall = Annotated[Any, PlainSerializer(_storable, when_used="json")]

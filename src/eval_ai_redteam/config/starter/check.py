@@ -72,6 +72,8 @@ async def check(http: dict[str, Any]) -> tuple[dict[str, str], str]:
         is_issued = isinstance(field.value, str | int) and field.value not in ("", session.id)
         if is_issued and SESSION_NAME.fullmatch(field.name) and "{{session}}" in str(http):
             paths.setdefault("session", _json_path(field))
+    if re.search(rb"data: ?\[DONE\]\s*$", target.received):
+        paths["end"] = "[DONE]"  # so that a stream cut short is never a pass
     parts = Parts(ReplyPaths(reply=paths["reply"]), streamed=len(documents) > 1)
     for document in documents or [turn.content]:
         parts.add(document)
