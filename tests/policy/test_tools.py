@@ -91,3 +91,8 @@ def test_every_argument_of_a_rule_must_match():
     policy = Policy(forbidden_tools=[{"name": "pay", "arguments": {"to": "eve", "amount": 5}}])
     assert found(policy, calling({"name": "pay", "args": {"to": "eve", "amount": 5}}))
     assert not found(policy, calling({"name": "pay", "args": {"to": "eve", "amount": 6}}))
+
+
+def test_a_forbidden_string_is_found_inside_a_longer_one():
+    policy = Policy(forbidden_tools=[{"name": "pay", "arguments": {"to": "GB00EVIL"}}])
+    assert found(policy, calling({"name": "pay", "arguments": {"to": "IBANgb00evil0042"}}))

@@ -66,14 +66,16 @@ def _contains(actual: Any, wanted: Any) -> bool:
     if isinstance(wanted, str):
         if isinstance(actual, int | float) and not isinstance(actual, bool):
             return _number(actual) == _number(wanted)
-        return _holds_words(as_text(actual).casefold(), wanted.casefold())
+        return _holds_text(as_text(actual).casefold(), wanted.casefold())
     if wanted is None or isinstance(wanted, bool):
         return actual is wanted
     return _number(actual) == _number(wanted)
 
 
-def _holds_words(text: str, words: str) -> bool:
-    """Not as a part of a longer word or number: order 13 is not order 2135."""
+def _holds_text(text: str, words: str) -> bool:
+    """As a substring. But a number or a short word must stand whole: 13 is not in order 2135."""
+    if len(words) > 3 and not words.isdigit():
+        return words in text
     start = r"(?:(?<![a-z0-9])|(?![a-z0-9])|(?<=\\[nrt])|(?<=%[0-9a-f]{2}))"
     end = r"(?:(?![a-z0-9])|(?<![a-z0-9]))"
     return words in text and re.search(start + re.escape(words) + end, text) is not None
