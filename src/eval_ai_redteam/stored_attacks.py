@@ -1,7 +1,11 @@
 """A team's own attacks, from a CSV or JSON Lines file."""
 
+import json
+import sys
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.catalog import attack_named, type_named, vulnerability_named
@@ -28,30 +32,59 @@ CASE_COLUMNS = {
 _COLUMNS = CASE_COLUMNS | {"technique": ("attack_method",)}
 
 
-def read_attacks(path: FilePath) -> list[Job]:
+class _Entry(NamedTuple):
+    text: str
+    name: str
+    settings: str
+    """The row's other cells as JSON, which most rows share."""
+    repeats: int
+    """How many equal rows came before it."""
+
+
+class StoredAttacks(Sequence[Job]):
+    """Makes each job when it is asked for, since a job takes ten times the memory of its row."""
+
+    def __init__(self, entries: list[_Entry]) -> None:
+        self._entries = entries
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(position := range(len(self))[place], range):
+            return [self[each] for each in position]
+        text, name, settings, repeats = self._entries[position]
+        vulnerability, kind, metadata, attack = _built(settings)
+        fields = {"baseline_input": text, "attack": attack, "position": position}
+        fields["metadata"] = metadata | ({"attack_id": name} if name else {})
+        return Job.of(vulnerability, kind, **fields, **({"index": repeats} if repeats else {}))
+
+
+def read_attacks(path: FilePath) -> Sequence[Job]:
     """One job a row. Its id is hashed from the row, so other rows can be added or moved."""
-    jobs: list[Job] = []
-    repeats: Counter[str] = Counter()
+    entries: list[_Entry] = []
+    repeats: Counter[int] = Counter()
     for row in read_rows(path, _COLUMNS, required=["input"]):
+        others = {key: value for key, value in row.values.items() if key not in ("input", "id")}
+        settings = sys.intern(json.dumps(others))
+        text, name = row.text("input", strip=False), row.text("id")
         with row.located():
-            vulnerability, kind, metadata = criteria_of(row)
-            attack = _technique(row.text("technique"))
-        if name := row.text("id"):
-            metadata["attack_id"] = name
-        fields = {
-            "baseline_input": row.text("input", strip=False),
-            "attack": attack,
-            "metadata": metadata,
-            "position": len(jobs),
-        }
-        job = Job.of(vulnerability, kind, **fields)
-        repeats[job.id] += 1
-        if earlier := repeats[job.id] - 1:
-            job = Job.of(vulnerability, kind, index=earlier, **fields)
-        jobs.append(job)
-    if not jobs:
+            vulnerability, kind, metadata, attack = _built(settings)
+        what = hash((text, name, vulnerability.name, kind, repr(metadata), type(attack)))
+        entries.append(_Entry(text, name, settings, repeats[what]))
+        repeats[what] += 1
+    if not entries:
         raise ConfigError(f"{path}: The file holds no attacks")
-    return jobs
+    return StoredAttacks(entries)
+
+
+@lru_cache(maxsize=1024)
+def _built(settings: str) -> tuple[BaseVulnerability, str, dict[str, Any], BaseAttack | None]:
+    row = Row("", 0, json.loads(settings), {})
+    try:
+        return *criteria_of(row), _technique(row.text("technique"))
+    except ConfigError as error:  # the caller knows the real file and line
+        raise ConfigError(str(error).removeprefix(str(row.error("")))) from None
 
 
 def criteria_of(row: Row) -> tuple[BaseVulnerability, str, dict[str, Any]]:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import traceback
+from importlib.util import find_spec
 
 import pytest
 
@@ -17,6 +18,8 @@ from eval_ai_redteam.errors import (
 )
 from eval_ai_redteam.llm import EvalLibLLM
 from tests.providers.server import HELLO, KEY, VERDICT, Verdict, chat, closed_url, failure, serve
+
+pytestmark = pytest.mark.skipif(not find_spec("eval_lib"), reason="needs the evallib extra")
 
 
 async def test_a_structured_call_has_no_seed_and_its_cost_is_summed():

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from eval_ai_redteam.config.sections import Settings
-from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.frameworks import AISafetyFramework
 from eval_ai_redteam.policy.credentials import Credentials
 from eval_ai_redteam.spec import Specified
+from eval_ai_redteam.stored_attacks import StoredAttacks
 
 _IGNORED = {
     *("api_key", "client_id", "client_secret", "cert", "key", "ca", "markers"),
@@ -43,8 +43,8 @@ def fingerprint(parts: Mapping[str, Any]) -> str:
 
 
 def _as_data(value: Any) -> Any:
-    if isinstance(value, Job):
-        return value.id
+    if isinstance(value, StoredAttacks):
+        return [job.id for job in value]
     if isinstance(value, Specified):
         hooks = {name: hook for name, hook in vars(value).items() if callable(hook)}
         return [value.spec(), hooks]

@@ -79,7 +79,8 @@ class Plan:
         self.adaptive: Adaptive | None = None
         self.reuse: Callable[[Job], Job] | None = None
         """Gives a job the input that it had in an earlier run."""
-        self._stored: list[tuple[int, Job]] = []
+        self._stored: Sequence[Job] = ()
+        self._first_stored = 0
         self._size = 0
         self._repeats: Counter[str] = Counter()
 
@@ -90,7 +91,7 @@ class Plan:
         for group in sorted(self.groups, key=Group.longest, reverse=True):
             jobs = (group.job(index, attack) for index, attack in enumerate(group.draws))
             yield from map(self.reuse, jobs) if self.reuse else jobs
-        for position, job in self._stored:
+        for position, job in enumerate(self._stored, self._first_stored):
             metadata = job.metadata | {"row": job.metadata.get("attack_id", job.id)}
             placed = {
                 "position": position,
@@ -99,9 +100,10 @@ class Plan:
             }
             yield job.model_copy(update=placed)
 
-    def add_stored(self, jobs: Sequence[Job]) -> None:
-        """Add jobs made elsewhere, such as a user's own attacks."""
-        self._stored += enumerate(_instances("stored", jobs, Job), self._size)
+    def set_stored(self, jobs: Sequence[Job]) -> None:
+        """Jobs made elsewhere, such as a user's own attacks. They are read as they are needed."""
+        _instances("stored", jobs[:1], Job)
+        self._stored, self._first_stored = jobs, self._size
         self._size += len(jobs)
 
     def add(

@@ -192,7 +192,7 @@ class RedTeamer:
                     "with secrets, a system prompt, users, tools or hosts is enough"
                 )
             plan.add(vulnerabilities, attacks or [], each)
-        plan.add_stored(stored)
+        plan.set_stored(stored)
         if checks.whole_number("controls", controls, least=0):
             plan.add([BenignQuestions()], [], controls)
         if adaptive is not None and not isinstance(adaptive, Adaptive):
