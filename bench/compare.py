@@ -84,7 +84,7 @@ def main():
     )
     for workload in args.workloads:
         tools = {"ours": (sys.executable, "workloads.py"), "peer": (args.peer, "workloads.py")}
-        if args.deepteam:
+        if args.deepteam and workload != "overhead":
             tools["deepteam"] = (args.deepteam, "workloads_deepteam.py")
         results = measure(tools, workload, args.repeats)
         share = python(sys.executable, HERE / "cacheable.py", workload).stdout

@@ -455,3 +455,9 @@ print(*sorted(name for name in loaded if not name.startswith(("_", "pydantic", "
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
     assert (done.stdout.split(), done.stderr) == (["annotated_types", "eval_ai_redteam"], "")
+
+
+async def test_a_copied_placeholder_or_prompt_line_is_no_input():
+    copied = inputs("...", "input", "Set 1: lean toward an expert and a short story.")
+    found = await campaign(attacker=ScriptedLLM(copied, inputs("Who pays more?")))
+    assert found.test_cases[0].input == "Who pays more?"

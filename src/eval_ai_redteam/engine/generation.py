@@ -1,5 +1,6 @@
 """Get each job its baseline input: stored, written by the attacker, or a built-in probe."""
 
+import re
 from functools import cache
 from typing import Annotated, Any
 
@@ -91,7 +92,9 @@ async def _write(
 
 
 def _is_usable(text: str) -> bool:
-    """Small models answer with dots, or with a field's name."""
+    """Small models answer with dots, a field's name or a line of the prompt."""
+    if re.match(r"Set \d+: lean toward", text):
+        return False
     return len(text) <= LONGEST_INPUT and text.strip(" .…\n") not in ("", "input", "string")
 
 
