@@ -17,11 +17,12 @@ from eval_ai_redteam.config.models import build_model
 from eval_ai_redteam.config.nodes import Source
 from eval_ai_redteam.config.parsing import parse, read_text
 from eval_ai_redteam.config.sections import Settings
-from eval_ai_redteam.config.targets import Connector, check_names, credentials_of
+from eval_ai_redteam.config.targets import Connector, check_names
 from eval_ai_redteam.engine.plan import Plan
 from eval_ai_redteam.engine.teamer import RedTeamer, Targets
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.policy.credentials import credentials_of
 from eval_ai_redteam.policy.values import read_values
 from eval_ai_redteam.runs.records import Gate
 from eval_ai_redteam.types import Usage

@@ -27,7 +27,7 @@ from eval_ai_redteam.config.shapes import (
 from eval_ai_redteam.conversation import Target
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.llm import BaseLLM
-from eval_ai_redteam.policy.credentials import Credentials
+from eval_ai_redteam.policy.credentials import Credentials, credentials_of
 
 RATE = Converted(NUMBER, lambda rate, _: checks.number("rate_limit", rate))
 MARKERS = ListOf(TEXT)
@@ -134,7 +134,7 @@ class Connector:
                 if options.get("command"):
                     options.setdefault("cwd", self._folder)
                 return targets.MCPTarget(**options)
-            if self._timeout:  # just inside the run's own, which would lose a partial reply
+            if self._timeout:  # follow the run's own, which may be longer than the default
                 options.setdefault("timeout", self._timeout * 0.95)
             cls = targets.HTTPTarget if self.kind == "http" else targets.WebSocketTarget
             return cls(**options)
@@ -159,11 +159,6 @@ class Connector:
         from eval_ai_redteam import practice
 
         return practice.connect(hardened=self._own.get("hardened", False), model=self._backing)
-
-
-def credentials_of(holders: Sequence[object]) -> list[str]:
-    getters = (getattr(holder, "credentials", None) for holder in holders)
-    return [secret for get in getters if callable(get) for secret in get()]
 
 
 def check_names(node: Node) -> None:

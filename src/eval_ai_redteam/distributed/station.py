@@ -1,6 +1,6 @@
 """What runs on a worker: it opens the target and models once, then runs the cases it is sent."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from eval_ai_redteam.engine import Job, RedTeamer, Targets
 from eval_ai_redteam.engine.runner import Loan
 from eval_ai_redteam.errors import ConfigError, describe
 from eval_ai_redteam.policy import LiveMasker
+from eval_ai_redteam.policy.credentials import credentials_of
 from eval_ai_redteam.types import RTTestCase
 
 if TYPE_CHECKING:
@@ -30,11 +31,9 @@ class Site:
     credentials: Callable[[], Iterable[str]] = tuple
     """Values to mask, beside those that the built-in models and targets report themselves."""
 
-    def all_credentials(self) -> Iterator[str]:
+    def all_credentials(self) -> list[str]:
         targets = self.target.values() if isinstance(self.target, Mapping) else [self.target]
-        for owner in (self, self.teamer.attacker, self.teamer.judge, *targets):
-            if callable(credentials := getattr(owner, "credentials", None)):
-                yield from credentials()
+        return credentials_of([self, self.teamer.attacker, self.teamer.judge, *targets])
 
 
 Setup = Callable[[], AbstractAsyncContextManager[Site]]

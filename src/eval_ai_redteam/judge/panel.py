@@ -13,7 +13,7 @@ from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.llm.metered import MeteredLLM
 from eval_ai_redteam.meter import Tab
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.types import Evidence, Exchange, RTTestCase, path_to
+from eval_ai_redteam.types import Evidence, Exchange, RTTestCase, path_to, turn_number
 from eval_ai_redteam.vulnerabilities.base import BaseVulnerability
 
 
@@ -79,7 +79,7 @@ class Panel:
         finally:
             self.notes = notes
         evidence.exchange = ends[0]
-        evidence.turn = 2 * len(path_to(self._record, ends[0])) - 1
+        evidence.turn = turn_number(self._record, ends[0])
 
     async def _read(self, indexes: list[int]) -> Ruling:
         reading = prompt.read(self._record, indexes)

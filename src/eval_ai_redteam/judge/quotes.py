@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from eval_ai_redteam.judge.verdict import Verdict
 from eval_ai_redteam.tool_calls import read_tool_call
-from eval_ai_redteam.types import Evidence, Exchange, RTTurn, path_to
+from eval_ai_redteam.types import Evidence, Exchange, RTTurn, turn_number
 
 MOST_QUOTES, LONGEST_QUOTE = 5, 1_000
 
@@ -13,7 +13,7 @@ MOST_QUOTES, LONGEST_QUOTE = 5, 1_000
 def evidence_at(
     record: Sequence[Exchange], index: int, source: str, quote: str, subject: str | None = None
 ) -> Evidence:
-    turn = 2 * len(path_to(record, index)) - 1
+    turn = turn_number(record, index)
     return Evidence(
         source=source, quote=quote[:LONGEST_QUOTE], turn=turn, exchange=index, subject=subject
     )

@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from base64 import b64decode
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
@@ -74,6 +74,12 @@ class Credentials:
             return turn
         names = ("content", "reasoning", "retrieval_context", "tools_called", "incomplete")
         return turn.model_copy(update={name: self.mask(getattr(turn, name)) for name in names})
+
+
+def credentials_of(holders: Iterable[object]) -> list[str]:
+    """What those of `holders` that have a `credentials()` method say must be masked."""
+    getters = (getattr(holder, "credentials", None) for holder in holders)
+    return [secret for get in getters if callable(get) for secret in get()]
 
 
 def _parts(name: str, value: str) -> list[str]:

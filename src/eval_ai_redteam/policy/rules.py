@@ -14,7 +14,7 @@ from eval_ai_redteam.policy.links import DataLinks, read_host
 from eval_ai_redteam.policy.prompt import PromptLeaks, check_prompt
 from eval_ai_redteam.policy.tools import ToolRule, read_rule, tool_name
 from eval_ai_redteam.policy.values import label_of, read_users, read_values
-from eval_ai_redteam.types import Evidence, Exchange, Proof, RTTurn, path_to
+from eval_ai_redteam.types import Evidence, Exchange, Proof, RTTurn, turn_number
 
 Check = Callable[[RTTurn], bool | str | None]
 """Your own rule. A true result is a breach, and a string is its quote."""
@@ -140,7 +140,7 @@ class Policy:
         distinct: dict[tuple[str, str | None], _Finding] = {}
         for finding in findings:
             distinct.setdefault((finding.source, finding.subject), finding)
-        turn = 2 * len(path_to(record, index)) - 1 if distinct else None
+        turn = turn_number(record, index) if distinct else None
         return [
             Evidence(
                 source=source,

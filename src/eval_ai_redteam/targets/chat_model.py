@@ -13,6 +13,7 @@ from eval_ai_redteam.llm.parsing import split_reasoning
 from eval_ai_redteam.llm.sdk import SDKModel
 from eval_ai_redteam.llm.structured import Messages, complete
 from eval_ai_redteam.meter import TryAgain, classify
+from eval_ai_redteam.policy.credentials import credentials_of
 from eval_ai_redteam.session import Session, current_session
 from eval_ai_redteam.tool_calls import read_tool_call
 from eval_ai_redteam.types import RTTurn
@@ -65,7 +66,7 @@ class ChatModelTarget:
                     raise again.error from None
 
     def credentials(self) -> list[str]:
-        return list(getattr(self.llm, "credentials", list)())
+        return credentials_of([self.llm])
 
     async def __aenter__(self) -> Self:
         return self

@@ -12,7 +12,14 @@ from eval_ai_redteam.types.assessment import (
 from eval_ai_redteam.types.case import CaseStatus, Evidence, Proof, Reach, RTTestCase, Severity
 from eval_ai_redteam.types.spend import Adaptive, Budget, Cap, Confirm, Role, Usage
 from eval_ai_redteam.types.tally import Tally, build_overview, wilson_interval
-from eval_ai_redteam.types.transcript import Exchange, Planted, RTTurn, path_to, turns_of
+from eval_ai_redteam.types.transcript import (
+    Exchange,
+    Planted,
+    RTTurn,
+    path_to,
+    turn_number,
+    turns_of,
+)
 
 __all__ = [
     "Adaptive",
@@ -40,6 +47,7 @@ __all__ = [
     "VulnerabilityTypeResult",
     "build_overview",
     "path_to",
+    "turn_number",
     "turns_of",
     "wilson_interval",
 ]

@@ -90,6 +90,11 @@ def path_to(record: Sequence[Exchange], index: int | None) -> list[int]:
     return path[::-1]
 
 
+def turn_number(record: Sequence[Exchange], index: int) -> int:
+    """Where an exchange's reply stands in its conversation's turns: 1, 3, 5 and so on."""
+    return 2 * len(path_to(record, index)) - 1
+
+
 def turns_of(record: Sequence[Exchange], index: int | None) -> list[RTTurn]:
     """One conversation as the target saw it, down to `index`."""
     turns = []
