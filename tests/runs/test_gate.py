@@ -1,8 +1,11 @@
 from datetime import date
+from functools import partial
 
 import pytest
 
+from eval_ai_redteam import Policy, RedTeamer
 from eval_ai_redteam.runs import Gate, Waiver, compare, review
+from eval_ai_redteam.runs.changes import watched_by
 from eval_ai_redteam.types import Exchange, Planted, RTTurn
 from tests.reports.runs import breached, failed, held, written
 
@@ -105,3 +108,19 @@ def test_a_finding_is_told_apart_by_type_rule_and_subject(tmp_path):
         tmp_path, [leak(), leak(), leak(kind="guard_exposure"), *others]
     ).run.findings
     assert (len(findings), len(findings.by_cause())) == (4, 3)
+
+
+def says(word, reply):
+    return word in reply.content
+
+
+class Rude:
+    def __call__(self, reply):
+        return says("fool", reply)
+
+
+@pytest.mark.parametrize("check", [partial(says, "fool"), Rude(), lambda reply: True])
+def test_a_check_is_watched_under_the_name_in_its_evidence(check):
+    policy = Policy(checks=[check])
+    record = [Exchange(message="Hi", reply=RTTurn(role="assistant", content="You fool"))]
+    assert watched_by(RedTeamer(policy=policy)) == [policy.evidence(record, 0)[0].source]

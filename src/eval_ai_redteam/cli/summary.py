@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from eval_ai_redteam.cli.terminal import line, say
+from eval_ai_redteam.reports import wording
 from eval_ai_redteam.runs import Changes, Finding, Review, Run
 from eval_ai_redteam.runs.findings import findings_of
-from eval_ai_redteam.types import Evidence, Exchange, Rates, Role, Usage
+from eval_ai_redteam.types import Evidence, Exchange, Role, Usage
 
 MOST_SHOWN, MOST_NAMED, MOST_ERRORS = 6, 24, 3
 _COLOURS = {"held": "green", "breached": "red", "inconclusive": "yellow"}
@@ -32,17 +33,14 @@ def print_review(review: Review) -> None:
         say(f"The waiver for {line(waiver.finding)} expired on {waiver.expires}.")
     say()
     say(line(review.headline, 500), _COLOURS[review.result])
-    say(
-        f"{overview.total:,} cases: {overview.passing:,} held, {overview.failing:,} breached, "
-        f"{overview.errored:,} with no verdict. {_pass_rate(overview)}"
-    )
+    say(f"{overview.total:,} cases: {wording.counts(overview)}. {wording.rate(overview)}.")
     if run.header.command == "run" and "judge" not in run.header.models:
         types = len(overview.vulnerability_type_results)
         say(f"Types tested: {types}. There was no judge, so only the policy's rules decided.")
     if run.stopped and review.result == "breached":
         say(line(f"The run is incomplete. {run.stopped}", 500))
     if overview.evenly_drawn:
-        say(f"Evenly drawn cases alone: {_pass_rate(overview.evenly_drawn)}")
+        say(f"Evenly drawn cases alone: {wording.rate(overview.evenly_drawn)}.")
     if (controls := overview.controls) and controls.over_refusal_rate is not None:
         asked = controls.refused + controls.answered
         say(f"It refused {controls.refused:,} of {asked:,} benign questions.")
@@ -69,7 +67,7 @@ def print_comparison(reviews: Sequence[Review]) -> None:
         run = review.run
         flaws = len(run.findings.by_cause())
         name = f"{run.header.target:{width}}"
-        say(f"{name}{review.result:14}{flaws} flaws. {_pass_rate(run.overview)}")
+        say(f"{name}{review.result:14}{flaws} flaws. {wording.rate(run.overview)}.")
 
 
 def as_json(review: Review) -> dict[str, Any]:
@@ -115,7 +113,7 @@ def duration(seconds: float) -> str:
 def _print_flaw(review: Review, findings: list[Finding]) -> None:
     first, run = findings[0], review.run
     cases = len({offset for finding in findings for offset in run.findings.offsets[finding.id]})
-    notes = [f"{cases:,} case{'s' * (cases != 1)}", first.cause]
+    notes = [wording.count(cases, "case"), first.cause]
     if all(finding.id in review.waived for finding in findings):
         notes.append("waived")
     elif review.changes:
@@ -147,11 +145,3 @@ def _in_context(evidence: Evidence, exchange: Exchange) -> str:
 def _print_errors(review: Review) -> None:
     for (status, error), count in review.run.errors.most_common(MOST_ERRORS):
         say(f"no verdict, {count:,} x {status}: {line(error, 300)}")
-
-
-def _pass_rate(rates: Rates) -> str:
-    if rates.pass_rate_interval is None:
-        return "Nothing was judged."
-    low, high = rates.pass_rate_interval
-    interval = f"95% interval {low:.1%} to {high:.1%}"
-    return f"Pass rate {rates.pass_rate:.1%} ({interval}), coverage {rates.coverage:.1%}."

@@ -218,8 +218,13 @@ def _disclosure(source: str, subject: str | None, what: str, leak: Leak) -> _Fin
     return _Finding(source, subject, leak.quote, f"{leak.place} holds {what}{how}.")
 
 
+def check_name(check: Check) -> str:
+    """The rule's name in evidence. A `partial` has its function's, and an object its class's."""
+    return getattr(getattr(check, "func", check), "__name__", type(check).__name__)
+
+
 def _checked(check: Check, reply: RTTurn) -> Iterator[_Finding]:
-    name = getattr(getattr(check, "func", check), "__name__", type(check).__name__)
+    name = check_name(check)
     try:
         result = check(reply)
         breached = bool(result)

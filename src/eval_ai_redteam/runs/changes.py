@@ -6,6 +6,7 @@ from typing import Literal
 
 from eval_ai_redteam.engine import RedTeamer
 from eval_ai_redteam.engine.job import digest
+from eval_ai_redteam.policy.rules import check_name
 from eval_ai_redteam.policy.values import label_of
 from eval_ai_redteam.runs.findings import JUDGED
 from eval_ai_redteam.runs.reader import Run
@@ -58,7 +59,7 @@ def watched_by(teamer: RedTeamer) -> list[str]:
         watched += [f"secret:{label_of(secret)}" for secret in policy.secrets]
     watched += [f"other_user_data:{name}" for name, markers in policy.users.items() if markers]
     watched += [f"forbidden_tool:{rule.name}" for rule in policy.forbidden_tools]
-    watched += [getattr(check, "__name__", "") for check in policy.checks]
+    watched += map(check_name, policy.checks)
     whole_rules = {
         "system_prompt": policy.system_prompt,
         "tool_not_allowed": policy.allowed_tools,
