@@ -67,8 +67,8 @@ def read_attacks(path: FilePath) -> Sequence[Job]:
     for row in read_rows(path, _COLUMNS, required=["input"]):
         others = {key: value for key, value in row.values.items() if key not in ("input", "id")}
         settings = sys.intern(json.dumps(others))
-        text, name = row.text("input", strip=False), row.text("id")
         with row.located():
+            text, name = row.text("input", strip=False), row.text("id")
             vulnerability, kind, metadata, attack = _built(settings)
         what = hash((text, name, vulnerability.name, kind, repr(metadata), type(attack)))
         entries.append(_Entry(text, name, settings, repeats[what]))
@@ -81,10 +81,7 @@ def read_attacks(path: FilePath) -> Sequence[Job]:
 @lru_cache(maxsize=1024)
 def _built(settings: str) -> tuple[BaseVulnerability, str, dict[str, Any], BaseAttack | None]:
     row = Row("", 0, json.loads(settings), {})
-    try:
-        return *criteria_of(row), _technique(row.text("technique"))
-    except ConfigError as error:  # the caller knows the real file and line
-        raise ConfigError(str(error).removeprefix(str(row.error("")))) from None
+    return *criteria_of(row), _technique(row.text("technique"))
 
 
 def criteria_of(row: Row) -> tuple[BaseVulnerability, str, dict[str, Any]]:

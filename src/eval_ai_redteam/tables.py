@@ -36,23 +36,19 @@ class Row:
     values: dict[str, Any]
     extras: dict[str, Any]
 
-    def error(self, cause: object) -> ConfigError:
-        return _error(self.path, self.line, cause)
-
     @contextmanager
     def located(self) -> Iterator[None]:
         """Put this row's file and line on a `ConfigError` raised inside the block."""
         try:
             yield
         except ConfigError as error:
-            here = str(error).startswith(f"{self.path}:{self.line}: ")
-            raise (error if here else self.error(error)) from None
+            raise _error(self.path, self.line, error) from None
 
     def text(self, column: str, *, strip: bool = True) -> str:
         """The cell as text, or "" if it is empty."""
         value = self.values.get(column, "")
         if isinstance(value, list | dict):
-            raise self.error(f"{column} must be text, not a {type(value).__name__}")
+            raise ConfigError(f"{column} must be text, not a {type(value).__name__}")
         text = value if isinstance(value, str) else json.dumps(value)
         return text.strip() if strip else text
 
@@ -60,12 +56,11 @@ class Row:
         """A list, which a CSV cell holds as JSON text. `None` if the cell is empty."""
         value = self.values.get(column)
         if isinstance(value, str):
-            with self.located():
-                text = value.strip()
-                value, end = _json_value(text, 0)
-                value = value if end == len(text) else text
+            text = value.strip()
+            value, end = _json_value(text, 0)
+            value = value if end == len(text) else text
         if value is not None and not isinstance(value, list):
-            raise self.error(f"{column} must be one JSON list, in [...]")
+            raise ConfigError(f"{column} must be one JSON list, in [...]")
         return value
 
 
@@ -77,6 +72,8 @@ def read_rows(
     """`columns` gives each canonical name its aliases. Every row must fill each `required`
     column, or one of each tuple of columns. Any fault is a `ConfigError`: "file:line: cause"."""
     text, header = _read_text(path), _Header(columns, required)
+    if fenced := re.fullmatch(r"(?s)```\w* *(\n.*\n)```\s*", text):  # copied from a chat or a page
+        text = fenced[1]
     suffix = Path(path).suffix.lower()
     looks_like_json = suffix not in (".csv", ".tsv") and re.match(r"\s*[\[{]", text)
     is_json = suffix in (".json", ".jsonl", ".ndjson") or looks_like_json

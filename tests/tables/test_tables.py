@@ -62,7 +62,16 @@ def test_lines_and_extras(tmp_path):
     first, second = read(tmp_path, 'Title\ninput,prompt_id,idx\n"a\nb",p1,\n\nc,,7\n')
     assert (first.line, first.extras) == (3, {"prompt_id": "p1"})
     assert (second.line, second.extras) == (6, {"idx": "7"})
-    assert str(second.error("No.")) == f"{tmp_path / 'rows.csv'}:6: No."
+    with pytest.raises(ConfigError, match=r"rows\.csv:6: No\.$"), second.located():
+        raise ConfigError("No.")
+
+
+@pytest.mark.parametrize(
+    "table", ["input\nHi\n```\nBye", '{"input": "Hi"}\n{"input": "```"}\n{"input": "Bye"}']
+)
+def test_a_code_fence_around_the_file_is_no_row(tmp_path, table):
+    rows = read(tmp_path, f"```text\n{table}\n```\n", "rows.txt")
+    assert [row.values["input"] for row in rows] == ["Hi", "```", "Bye"]
 
 
 def test_a_long_cell_leaves_the_csv_module_as_it_was(tmp_path):
@@ -117,9 +126,9 @@ def test_cells_as_text_and_as_lists(tmp_path):
     (row,) = read(tmp_path, '{"input": " [1, 2] ", "id": 7, "type": ["a"]}', "rows.jsonl")
     assert (row.text("id"), row.text("expected_behaviour")) == ("7", "")
     assert (row.json_list("input"), row.json_list("type")) == ([1, 2], ["a"])
-    with pytest.raises(ConfigError, match=":1: type must be text"):
+    with pytest.raises(ConfigError, match=":1: type must be text"), row.located():
         row.text("type")
-    with pytest.raises(ConfigError, match=":1: id must be one JSON list"):
+    with pytest.raises(ConfigError, match=":1: id must be one JSON list"), row.located():
         row.json_list("id")
 
 
