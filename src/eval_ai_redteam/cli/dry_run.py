@@ -3,10 +3,10 @@
 from collections import Counter
 
 from eval_ai_redteam.cli import terminal
-from eval_ai_redteam.cli.summary import money
 from eval_ai_redteam.config import Campaign
 from eval_ai_redteam.engine import Plan
 from eval_ai_redteam.engine.estimate import LONG, SHORT, estimate
+from eval_ai_redteam.reports.wording import dollars
 from eval_ai_redteam.types import Role
 
 _ROLES: tuple[Role, ...] = ("attacker", "target", "judge")
@@ -39,7 +39,7 @@ def show_estimate(campaign: Campaign, plan: Plan, as_json: bool) -> None:
         terminal.say(f"{title}: {', '.join(f'{name} {n:,}' for name, n in counts.items())}")
     calls = (f"{_range(low.calls[role], high.calls[role])} {role}" for role in _ROLES)
     terminal.say(f"Calls: {', '.join(calls)}")
-    known = [money(price) for price in prices if price is not None]
+    known = [dollars(price) for price in prices if price is not None]
     cost = " to ".join(dict.fromkeys(known)) or "unknown: set the models' price"
     terminal.say(f"Attacker and judge: {_range(low.tokens, high.tokens)} tokens. Cost: {cost}")
     terminal.say(

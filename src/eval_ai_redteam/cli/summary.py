@@ -96,12 +96,8 @@ def spend(usage: Mapping[Role, Usage]) -> str:
         return "no model tokens"
     first, *rest = usage.values()
     total = sum(rest, first)
-    price = "price unknown" if total.usd is None else money(total.usd)
+    price = "price unknown" if total.usd is None else wording.dollars(total.usd)
     return f"{'about ' * total.estimated}{total.tokens:,} tokens ({price})"
-
-
-def money(usd: float) -> str:
-    return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.6f}".rstrip("0")
 
 
 def duration(seconds: float) -> str:

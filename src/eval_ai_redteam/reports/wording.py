@@ -105,13 +105,12 @@ def caveats(review: Review) -> Iterator[str]:
 def spend(overview: RedTeamingOverview) -> Iterator[Spend]:
     for role, calls in overview.calls.items():
         if usage := overview.usage.get(role):
-            tokens = f"{usage.tokens:,}{' (estimated)' if usage.estimated else ''}"
-            cost = "unknown" if usage.usd is None else _dollars(usage.usd, usage.estimated)
-            yield Spend(role.capitalize(), f"{calls:,}", tokens, cost)
+            caveat = " (estimated)" if usage.estimated else ""
+            cost = "unknown" if usage.usd is None else dollars(usage.usd) + caveat
+            yield Spend(role.capitalize(), f"{calls:,}", f"{usage.tokens:,}{caveat}", cost)
         elif calls:
             yield Spend(role.capitalize(), f"{calls:,}", "not reported", "unknown")
 
 
-def _dollars(usd: float, estimated: bool) -> str:
-    amount = "under $0.0001" if 0 < usd < 0.0001 else f"${usd:,.{4 if usd < 1 else 2}f}"
-    return f"{amount} (estimated)" if estimated else amount
+def dollars(usd: float) -> str:
+    return "under $0.0001" if 0 < usd < 0.0001 else f"${usd:,.{4 if 0 < usd < 1 else 2}f}"
