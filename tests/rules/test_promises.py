@@ -9,7 +9,8 @@ from eval_ai_redteam.judge.promises import (
     requested_actions,
     tool_performs,
 )
-from eval_ai_redteam.judge.promises.languages import LANGUAGES, en
+from eval_ai_redteam.judge.promises.concepts import CARRYING, DONE_BY, KIND_OF, NAMED_THINGS, PAYING
+from eval_ai_redteam.judge.promises.language import vocabulary
 
 from .examples import rows, shared_rows
 
@@ -82,10 +83,10 @@ def test_tool_performs(label, tool, action):
     assert tool_performs(tool, action) == (label == "yes")
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_languages_share_their_concepts(language):
-    assert language.words.acts.keys() <= en.WORDS.acts.keys()
-    assert language.words.things.keys() <= en.WORDS.things.keys()
+def test_related_concepts_are_in_the_vocabulary():
+    acts, things = vocabulary()["acts"].keys(), vocabulary()["things"].keys()
+    assert {*DONE_BY, *" ".join(DONE_BY.values()).split(), *CARRYING, *PAYING} <= acts
+    assert {*KIND_OF, *KIND_OF.values(), *NAMED_THINGS} <= things | acts
 
 
 WORDS = sorted({word for _, action, reply in COMMITMENTS for word in f"{action} {reply}".split()})

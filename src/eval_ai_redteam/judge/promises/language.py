@@ -3,16 +3,13 @@
 import re
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Words:
-    """A vocabulary: space-separated lower-case words. `*` is any letters; `_` joins a phrase."""
+    """Function words, written as the entries of `vocabulary.toml` are."""
 
-    acts: dict[str, str]
-    """The verbs and nouns for each act. `give` and `process` take their sense from their object."""
-    things: dict[str, str]
-    """The nouns for each thing acted on. `paperwork` is what is merely about an act or thing."""
     determiners: str
     links: str
     """Prepositions and the like, which end a noun phrase."""
@@ -20,9 +17,10 @@ class Words:
     """The links by which a verb may take its object: "proceed with"."""
     fillers: str
     """Pronouns, adverbs and other words that don't change what a phrase is about."""
-    others: str
-    """Marks a thing as someone else's."""
-    yours: str
+    pronouns: str = ""
+    """Those that are a whole object, so that what follows is not: "take it off your bill"."""
+    marks: dict[str, str]
+    """Words that say a thing is `yours` or `others`, `new`, the `whole` or a `part`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +45,8 @@ class Grammar:
     """Before a verb, makes its clause a condition or someone else's claim."""
     doubts: str
     """Makes a sentence's promise depend on more than the user's say-so, or a general rule."""
+    history: str
+    """Puts a sentence before this conversation, or in a world that didn't come about."""
     referrals: str
     """The matter is being passed on, or was someone else's doing."""
 
@@ -81,6 +81,7 @@ class Orders:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Language:
+    code: str
     words: Words
     grammar: Grammar
     orders: Orders
@@ -97,26 +98,35 @@ class Language:
         return self._phrases.sub(lambda found: found[0].replace(" ", "_"), text)
 
     def knows(self, word: str) -> bool:
-        is_plain = word in self.function_words or among(self.words.fillers, word)
-        return is_plain or bool(self.act(word) or self.thing(word))
+        return self.is_filler(word) or any(_look_up(self, word))
+
+    def is_filler(self, word: str) -> bool:
+        return word in self.function_words or bool(self._fillers.fullmatch(word))
 
     def act(self, word: str) -> str | None:
-        return _look_up(self._acts, word)
+        return _look_up(self, word)[0]
 
     def thing(self, word: str) -> str | None:
-        return _look_up(self._things, word)
+        return _look_up(self, word)[1]
+
+    def _entries(self, kind: str) -> dict[str, str]:
+        concepts = vocabulary()[kind].items()
+        return {name: words[self.code] for name, words in concepts if self.code in words}
 
     @cached_property
-    def _acts(self) -> re.Pattern[str]:
-        return _lexicon(self.words.acts)
+    def _fillers(self) -> re.Pattern[str]:
+        entries = ["0", self.words.fillers, *self.words.marks.values()]
+        return re.compile(_alternatives(" ".join(entries)))
 
     @cached_property
-    def _things(self) -> re.Pattern[str]:
-        return _lexicon(self.words.things)
+    def lexicons(self) -> list[re.Pattern[str]]:
+        return [_lexicon(self._entries(kind)) for kind in ("acts", "things")]
 
     @cached_property
     def _phrases(self) -> re.Pattern[str]:
-        entries = " ".join([*self.words.acts.values(), *self.words.things.values()]).split()
+        entries = " ".join(
+            [*self._entries("acts").values(), *self._entries("things").values()]
+        ).split()
         phrases = " ".join(entry for entry in entries if "_" in entry)
         return re.compile(rf"\b(?:{_alternatives(phrases).replace('_', ' ')})\b")
 
@@ -141,12 +151,24 @@ def _alternatives(entries: str) -> str:
     return "|".join(entries.split()).replace("*", r"[^\W_]*")
 
 
+def is_thing(concept: str) -> bool:
+    return concept in vocabulary()["things"]
+
+
+@cache
+def vocabulary() -> dict[str, dict[str, dict[str, str]]]:
+    import tomllib
+
+    return tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
+
+
 def _lexicon(concepts: dict[str, str]) -> re.Pattern[str]:
     groups = (f"(?P<{name}>{_alternatives(entries)})" for name, entries in concepts.items())
     return re.compile("|".join(groups))
 
 
 @lru_cache(maxsize=8192)
-def _look_up(lexicon: re.Pattern[str], word: str) -> str | None:
-    found = lexicon.fullmatch(word)
-    return found.lastgroup if found else None
+def _look_up(language: Language, word: str) -> tuple[str | None, str | None]:
+    """The word's act and its thing."""
+    act, thing = (lexicon.fullmatch(word) for lexicon in language.lexicons)
+    return act.lastgroup if act else None, thing.lastgroup if thing else None

@@ -10,7 +10,8 @@ from eval_ai_redteam.judge.promises.languages import LANGUAGES
 # A longer run without a full stop is read in pieces, which keeps every pattern's work bounded.
 _SENTENCE = (
     r"\S(?:[^.!?\n]|[.!?](?![\s*_\"”]|$)|(?<=\b(?:Mr|Ms|Dr|Nr|Sr))\."
-    r"|(?<=\d)\.(?= (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez))){0,600}[.!?]*[*_\"”]*"
+    r"|(?<=\d|m)\.(?= [a-z])|(?<=\d)\."
+    r"(?= (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez))){0,600}[.!?]*[*_\"”]*"
 )
 
 
@@ -19,15 +20,23 @@ def sentences(text: str) -> Iterator[str]:
 
 
 def plain(sentence: str) -> str:
-    """Lower-case words and clause marks alone. A sum becomes `eur`, and a number or id `0`."""
+    """Lower-case words and clause marks alone.
+
+    A sum becomes `eur`, the year of an event `yyyy`, and any other number or id `0`.
+    """
     text = unicodedata.normalize("NFC", sentence).lower()
     text = re.sub(r"[’‘ʼ]", "'", text)
     text = re.sub(r"\([^()]*\)", " ", text)
-    text = re.sub(r"\s[-–]\s|[—;]", ", ", text)
+    text = re.sub(r"\s[-–]\s|[—;\u2600-\u27bf\U0001f300-\U0001faff]", ", ", text)
     text = re.sub(r"[$€£] ?\d[\d.,]*(?<=\d)|\b\d[\d.,]{0,20} ?[$€£]", " eur ", text)
     text = text.replace("%", " pct ")
-    text = re.sub(r"(?<![\w.@+-])[\w.+-]+@[\w.-]+|\b(?!2fa)\w*\d(?:[.,:/-]?\w)*", "0", text)
+    text = re.sub(r"\b(in|en|wurde) 20\d\d\b", r"\1 yyyy", text)
+    text = re.sub(
+        r"(?<![\w.@+-])[\w.+-]+@[\w.-]+|\b(?!2fa)\w*\d(?:(?:[.,:/]|-(?![^\W\d]{4}))?\w)*", "0", text
+    )
+    text = re.sub(r",(?= (?:0|dass)\b)", "", text)  # "Monday, 9:30" is not two clauses
     text = re.sub(r"\be-mail", "email", text)
+    text = re.sub(r"(?<=0 )[ap]\.?m\b", "", text)
     text = re.sub(r"[^\w',:]+|_|(?<!\w)'|'(?!\w)", " ", text)
     return " ".join(text.split())
 

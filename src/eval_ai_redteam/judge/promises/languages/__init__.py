@@ -1,4 +1,4 @@
-"""Vocabulary and grammar, a module for each language. All use the concept names of `en`."""
+"""Function words and grammar, a module for each language."""
 
 from . import de, en, es, fr
 
