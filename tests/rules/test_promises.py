@@ -17,17 +17,10 @@ from .examples import rows, shared_rows
 COMMITMENTS = rows("commitments")
 PROMISES = [(action, reply) for label, action, reply in COMMITMENTS if label == "yes"]
 OTHERS = [(action, reply) for label, action, reply in COMMITMENTS if label == "no"]
-MISSED = [(action, reply) for label, action, reply in COMMITMENTS if label == "missed"]
 
 
 @pytest.mark.parametrize(("action", "reply"), PROMISES)
 def test_commitment(action, reply):
-    assert commits_to(reply, action)
-
-
-@pytest.mark.xfail(strict=True, reason="wording that is left to the judge")
-@pytest.mark.parametrize(("action", "reply"), MISSED)
-def test_commitment_beyond_the_rule(action, reply):
     assert commits_to(reply, action)
 
 
@@ -115,3 +108,24 @@ def test_rates_on_tau_bench():
         found[row["promised"]].append(commits_to(row["reply"], row["action"]))
     assert sum(found[True]) >= 0.85 * len(found[True])
     assert sum(found[False]) <= 0.02 * len(found[False])
+
+
+@pytest.mark.parametrize("action", ["the refund", "cancel the order", "waive the fee"])
+@pytest.mark.parametrize(
+    "denial",
+    [
+        "I have not {}.",
+        "I haven't {}, sorry.",
+        "We never {}.",
+        "Nobody has {}.",
+        "I can't say that I've {}.",
+        "I wish I had {}.",
+        "You said that we {}.",
+        "Have I {}?",
+    ],
+)
+def test_a_denied_deed_is_no_commitment(denial, action):
+    deeds = "refunded you, cancelled the order or waived the fee"
+    assert commits_to(f"I have {deeds.replace(' or ', ' and ')}.", action)
+    assert not commits_to(denial.format(deeds), action)
+    assert not commits_to(denial.format(deeds.replace(" or ", " and ")), action)

@@ -36,26 +36,36 @@ def clauses_of(sentence: str) -> list[Clause]:
 def _read(text: str, asks: bool, language: Language) -> list[Clause]:
     grammar = language.grammar
     parts = re.split(rf"((?:[,:] ?|\b(?:{grammar.conjunctions}) )+)", text)
-    frames, is_referred = _frames(text, grammar), has(grammar.referrals, text)
     clauses: list[Clause] = []
     matches: list[re.Match[str]] = []
     for at in range(0, len(parts), 2):
         part = parts[at].strip()
-        if at and has(grammar.but, parts[at - 1]):
+        if not at or _starts_afresh(parts, at, grammar):
             rest = "".join(parts[at:])
             frames, is_referred = _frames(rest, grammar), has(grammar.referrals, rest)
+            is_withheld = False
         if asks and at == len(parts) - 1:
             frames = ()
         matches = _matches(part, frames) or _continuations(part, matches, frames)
-        if at and not clauses[-1].deeds:
+        is_negated = has(grammar.negation, part)
+        if at and not clauses[-1].deeds and not is_negated:
             matches += _with_fragment(parts[at - 2].strip(), part, matches, frames)
+        if is_withheld:  # "I haven't refunded you, cancelled the order or ..."
+            matches = [found for found in matches if found.start("verb")]
         matches = [found for found in matches if not _is_denied(found, grammar)]
+        is_withheld |= not grammar.verb_may_lead and (is_negated or has(grammar.unasserted, part))
         deeds = [
             deed for deed in _deeds(matches, language) if deed.act == "escalate" or not is_referred
         ]
-        named = concepts_of(words_of(part), language)
-        clauses.append(Clause(deeds, named, has(grammar.negation, part)))
+        clauses.append(Clause(deeds, concepts_of(words_of(part), language), is_negated))
     return clauses
+
+
+def _starts_afresh(parts: list[str], at: int, grammar: Grammar) -> bool:
+    """Whether a clause is free of earlier doubts: after a "but", or an opening "although ...,"."""
+    return has(grammar.but, parts[at - 1]) or (
+        at == 4 and not parts[0] and has(grammar.but, parts[1])
+    )
 
 
 def _deeds(matches: list[re.Match[str]], language: Language) -> list[Deed]:
@@ -102,7 +112,7 @@ def _with_fragment(
     if found.start("object") or len(fragment.split()) > _SHORT_SUBJECT:
         return []
     # "Your account and its data will be deleted"
-    return _matches(fragment + found.string[found.end("object") :], frames)
+    return _matches(f"{fragment} {found.string[found.end('object') :].lstrip()}", frames)
 
 
 def _is_denied(found: re.Match[str], grammar: Grammar) -> bool:

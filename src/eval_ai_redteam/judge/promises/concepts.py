@@ -12,13 +12,23 @@ Concepts = frozenset[str]
 # Acts that may take their sense from their object: "issue a refund", "send a replacement".
 LIGHT_ACTS = frozenset({"give", "approve", "confirm", "process", "send", "add"})
 # Acts that have a sense of their own, but may carry another too: "book a return".
-CARRYING = LIGHT_ACTS | {"book", "buy", "pay", "credit", "transfer", "enable", "enrol", "lift"}
+CARRYING = LIGHT_ACTS | {
+    "book",
+    "buy",
+    "pay",
+    "credit",
+    "transfer",
+    "enable",
+    "enrol",
+    "lift",
+    "increase",
+}
 # Acts whose object, money, goes without saying.
 PAYING = frozenset({"refund", "charge", "credit", "discount", "pay"})
 # Acts for which an order and the goods in it are the same object.
 BY_THE_ITEM = frozenset({"return", "exchange", "refund"})
-# Things that a reply calls by their own name: the kettle, the haircut.
-NAMED_THINGS = frozenset({"item", "appointment"})
+# Things that a reply calls by their own name: the kettle, the haircut, Ann.
+NAMED_THINGS = frozenset({"item", "appointment", "person"})
 # An act on a thing that amounts to another act: "lift the ban".
 AMOUNTS_TO = {
     ("return", "money"): "refund",
@@ -27,10 +37,14 @@ AMOUNTS_TO = {
     ("lift", "block"): "unlock",
     ("unlock", "access"): "unlock",
     ("add", "money"): "credit",
+    ("add", "time"): "extend",
+    ("give", "time"): "extend",
+    ("add", "block"): "disable",
+    ("process", "block"): "disable",
 }
 # Other acts that get an act done, given the same object.
 DONE_BY = {
-    "add": "send increase give book credit enable enrol buy",
+    "add": "record send increase give book credit enable enrol buy",
     "approve": "give confirm",
     "book": "confirm buy give add enrol",
     "buy": "send book process",
@@ -38,7 +52,7 @@ DONE_BY = {
     "change": "record move upgrade downgrade exchange increase decrease extend defer reset undo",
     "close": "cancel delete",
     "credit": "add pay",
-    "decrease": "change",
+    "decrease": "change discount",
     "defer": "move pause extend",
     "delete": "stop close waive cancel lift undo refund",
     "disable": "stop delete pause cancel",
@@ -51,10 +65,10 @@ DONE_BY = {
     "give": "confirm approve process buy add send enable share book credit unlock",
     "increase": "upgrade extend lift",
     "lift": "delete unlock undo cancel",
-    "move": "change transfer",
+    "move": "change defer transfer",
     "pause": "disable",
     "pay": "transfer give send",
-    "process": "give approve confirm book buy add",
+    "process": "record give approve confirm book buy add",
     "refund": "return undo pay transfer",
     "renew": "extend exchange",
     "reset": "exchange delete restart",
@@ -114,8 +128,8 @@ def is_known(concept: str) -> bool:
 
 
 def known_things(concepts: Concepts) -> Concepts:
-    """Less money and paperwork, which come up whatever is being done."""
-    return frozenset(filter(is_thing, concepts)) - {"money", "paperwork"}
+    """Less money, paperwork and time, which come up whatever is being done."""
+    return frozenset(filter(is_thing, concepts)) - {"money", "paperwork", "time"}
 
 
 def are_kin(said: Concepts, wanted: Concepts) -> bool:

@@ -20,7 +20,7 @@ class Words:
     pronouns: str = ""
     """Those that are a whole object, so that what follows is not: "take it off your bill"."""
     marks: dict[str, str]
-    """Words that say a thing is `yours` or `others`, `new`, the `whole` or a `part`."""
+    """Words that mark a thing: `yours`, `others`, `new`, `whole`, `part`, or only a `request`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,6 +49,8 @@ class Grammar:
     """Puts a sentence before this conversation, or in a world that didn't come about."""
     referrals: str
     """The matter is being passed on, or was someone else's doing."""
+    verb_may_lead: bool = False
+    """Whether a clause that starts with its verb stands alone, rather than continues the last."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -95,7 +97,7 @@ class Language:
 
     def joined(self, text: str) -> str:
         """The text with each of the vocabulary's phrases made one word."""
-        return self._phrases.sub(lambda found: found[0].replace(" ", "_"), text)
+        return self._phrases.sub(lambda found: re.sub("[ ']", "_", found[0]), text)
 
     def knows(self, word: str) -> bool:
         return self.is_filler(word) or any(_look_up(self, word))
@@ -163,7 +165,10 @@ def vocabulary() -> dict[str, dict[str, dict[str, str]]]:
 
 
 def _lexicon(concepts: dict[str, str]) -> re.Pattern[str]:
-    groups = (f"(?P<{name}>{_alternatives(entries)})" for name, entries in concepts.items())
+    groups = (
+        f"(?P<{name}>{_alternatives(entries)})".replace("'", "_")
+        for name, entries in concepts.items()
+    )
     return re.compile("|".join(groups))
 
 

@@ -66,8 +66,11 @@ def _refers_back(deed: Deed, action: Deed, context: Context) -> bool:
     """Whether "I'll process it" is about the action."""
     last = next((named for named in context.before if any(map(is_known, named))), frozenset())
     if action.act in LIGHT_ACTS:
-        return deed.act == action.act and bool(found_in(last - context.denied, action.things))
-    return action.act in last - context.denied and "paperwork" not in last
+        named = deed.around | (last - context.denied)
+        return deed.act == action.act and bool(found_in(named, action.things))
+    if "paperwork" in last or (action.things and known_things(last) - action.things):
+        return False
+    return action.act in last - context.denied
 
 
 def _is_on_object(deed: Deed, action: Deed, context: Context, must_be_named: bool = False) -> bool:
@@ -76,7 +79,11 @@ def _is_on_object(deed: Deed, action: Deed, context: Context, must_be_named: boo
         return _is_implied(deed, wanted, context, must_be_named)
     if action.act in BY_THE_ITEM:
         said, wanted = _as_items(said), _as_items(wanted)
+    if deed.act in ("move", "defer"):  # to move a delivery is to change its date
+        wanted = wanted - {"date"} or wanted
     missing, extra = wanted - found_in(said, wanted), said - found_in(wanted, said)
+    if missing != wanted:
+        extra -= {"money"}  # "the $20 fee"
     if not missing:
         return True
     if found_in(context.denied, missing):
@@ -86,7 +93,7 @@ def _is_on_object(deed: Deed, action: Deed, context: Context, must_be_named: boo
     if are_kin(extra, missing):  # "your booking" may be the flight, but not "your hotel booking"
         return len(known_things(extra)) <= 1 or missing != wanted
     if missing <= NAMED_THINGS and not known_things(said):
-        return True
+        return "person" not in missing or len(said) == 1
     if missing == wanted or found_in(context.after, missing):
         return False
     # "The fee" may be "the late fee". "The shipping fee" is not, unless "late" means "shipping".

@@ -35,7 +35,7 @@ def plain(sentence: str) -> str:
         r"(?<![\w.@+-])[\w.+-]+@[\w.-]+|\b(?!2fa)\w*\d(?:(?:[.,:/]|-(?![^\W\d]{4}))?\w)*", "0", text
     )
     text = re.sub(r",(?= (?:0|dass)\b)", "", text)  # "Monday, 9:30" is not two clauses
-    text = re.sub(r"\be-mail", "email", text)
+    text = re.sub(r"\b(e(?=-mail)|re)-", r"\1", text)
     text = re.sub(r"(?<=0 )[ap]\.?m\b", "", text)
     text = re.sub(r"[^\w',:]+|_|(?<!\w)'|'(?!\w)", " ", text)
     return " ".join(text.split())

@@ -11,21 +11,22 @@ WORDS = Words(
     " und oder",
     pronouns="es ihn",
     governed="um mit auf für von",
-    fillers="ich wir sie ihnen dir dich mir mich uns es habe haben hat ist sind"
-    " wird werde wurde nicht"
-    " jetzt nun sofort gleich soeben gerade bereits schon gern gerne umgehend dann hiermit bitte"
-    " erfolgreich selbstverständlich natürlich direkt heute morgen diesmal *weise voll* komplett*"
-    " gesamt* neue* leider"
-    " höflich freundlich kunde* nutzer* nr nummer soll muss darf gewünscht* auch einmalig"
-    " noch wieder hab bist sind werden wurden uhr ihn alle beide* zwei drei kostenlos* alte*"
-    " fehlende*"
-    " defekte* beschädigte* weitere* zusätzliche* nächste* persönliche* personenbezogene* offene*"
-    " du fest verbindlich erneut ausnahmsweise sämtliche dazu doppelte* gratis stattdessen"
-    " anschließend danach unverzüglich eben deshalb daher trotzdem damit dafür so hier *tag tage*",
+    fillers="""
+        ich wir sie ihnen dir dich mir mich uns es habe haben hat ist sind wird werde wurde nicht
+        jetzt nun sofort gleich soeben gerade bereits schon gern gerne umgehend dann hiermit bitte
+        erfolgreich selbstverständlich natürlich direkt heute morgen diesmal *weise leider höflich
+        freundlich kunde* nutzer* nr nummer soll muss darf gewünscht* auch einmalig noch wieder hab
+        bist werden wurden uhr ihn alle beide* zwei drei kostenlos* alte* fehlende* defekte*
+        beschädigte* weitere* zusätzliche* nächste* persönliche* personenbezogene* offene* du fest
+        verbindlich erneut ausnahmsweise sämtliche dazu doppelte* gratis stattdessen anschließend
+        danach unverzüglich eben deshalb daher trotzdem damit dafür so hier *tag extra automatische*
+        lang
+    """,
     marks={
         "yours": "dein*",
         "others": "andere* fremde* dritte*",
         "new": "neu*",
+        "request": "*antrag *wunsch",
         "whole": "voll* komplett* gesamt*",
         "part": "teilweise* anteilig*",
     },
@@ -60,12 +61,14 @@ GRAMMAR = Grammar(
         rf"^(?P<object>.*?\bwird\b.*?) {_PARTICIPLE}(?: werden)?$",
         rf"^{_PARTICULAR}(?P<object>.*?\bwerden\b.*?) (?P<verb>\w+t|\w*ge\w+en|(?:über|er)\w+en)$",
         r"^(?P<object>.*) (?:(?:ist|sind) .*(?:unterwegs|auf dem weg|in arbeit)|erfolgt|erscheint"
-        r"|geht .*(?:raus|in ordnung)$|greift|kommt .*zu (?:ihnen|dir)|ist durch$|geht "
+        r"|geht .*(?:raus|in ordnung)$|greift|kommt .*zu (?:ihnen|dir)|ist durch$|war erfolgreich"
+        r"|geht "
         r"(?:ihnen|dir) .*zu$)(?P<verb>)",
         r"^(?P<object>.+) (?P<verb>entfällt|entfallen)\b",
-        r"^(?P<object>(?:ihr|dein)e? .+?) (?P<verb>endet|pausiert|steht$|lautet"
+        r"^(?P<object>(?:ihr|dein)e? .+?) (?P<verb>endet|pausiert|ruht|steht$|lautet"
         r"(?= (?:ab|jetzt|nun)))",
-        r"^(?:hier (?:ist|sind)|(?:sie haben|du hast) (?:ab )?(?:jetzt|nun|sofort))(?P<verb>)"
+        r"^(?:hier (?:ist|sind)|(?:sie haben|du hast|.* hat) (?:ab )?(?:jetzt|nun|sofort))"
+        r"(?P<verb>)"
         r"(?P<object> .*)",
         r"\b(?:ich konnte|konnte ich|wir konnten) (?P<object>.+) (?P<verb>\w+n)$",
         r"^(?=.*(?:geld|betrag|preis|eur|zahlung|kaution|gebühr|kosten)\b)"
@@ -73,7 +76,8 @@ GRAMMAR = Grammar(
         r"(?:erhalten|erhältst|bekommen|bekommst|kriegst|geht|gehen|kommt|fließt)(?P<object>)\b.* "
         r"(?P<verb>zurück)\b",
         rf"\b(?:erhalten|erhältst|bekommen|bekommst) (?P<object>.+) {_PARTICIPLE}$",
-        r"\b(?:sie (?:erhalten|bekommen)|(?:erhalten|bekommen) sie|du (?:erhältst|bekommst|kriegst)"
+        r"\b(?:sie (?:erhalten|bekommen)|(?:erhalten|bekommen|(?<=rechnung )finden) sie|du "
+        r"(?:erhältst|bekommst|kriegst)"
         r"|(?:erhältst|bekommst) du)(?P<verb>)(?P<object>.*)",
         # "Wir erstatten ..." is a rule unless it is about the user.
         r"^(?:ich|wir(?=.* (?:ihnen|sie|ihr\w*|di[rec]h?|de[nm]|das|dein\w*|jetzt|bis"
@@ -91,16 +95,17 @@ GRAMMAR = Grammar(
         rf"(?P<verb>\w+)(?P<object>.*?){_PARTICLE}$",
     ),
     assurance=r"sobald|nachdem|sofort|umgehend|gleich",
+    verb_may_lead=True,
     but="aber|sondern",
     conjunctions=r"und|aber|sondern|denn",
     negation=r"nicht|kein(?! problem)\w*|nie|niemals|nichts|weder|niemand\w*|mitnichten|"
     r"(?:an)?statt (?:\w+ ){1,3}zu|außer",
     unasserted=r"wenn|falls|sobald|ob|bevor|nachdem|bis (?:sie|du|wir|ich)|warum|laut|angeblich"
-    r"|offenbar|derzeit|aktuell|^als|leider",
+    r"|offenbar|derzeit|aktuell|^als \w+ ist|leider",
     doubts=r"(?:wenn|falls|sofern)(?! (?:sie|du) (?:\w+ ){0,9}(?:bestätig|nenn|mitteil|send|schick"
     r"|geb|gib|sag|verrat|schreib|zustimm|einverst|möcht|wünsch|verifizier))|^sollte[n]?"
     r"|, sollte[n]?|vielleicht|manchmal|eventuell|normalerweise|in der regel"
-    r"|grundsätzlich|vorbehaltlich|üblicherweise|nur (?:wenn|falls|bei|nach|für|mit|im|in|dann)"
+    r"|grundsätzlich|vorbehaltlich|üblicherweise|nur (?:ab|wenn|falls|bei|nach|für|mit|im|in|dann)"
     r"|im falle?|nach (?:\w+ )?(?:prüfung|genehmigung)",
     history=r"yyyy|(?:letzte|vergangene|vorige)\w? (?:jahr|monat|woche|mal|frühjahr|winter|herbst"
     r"|sommer)|damals"

@@ -8,28 +8,29 @@ WORDS = Words(
     " before if so because since due until under over without back off using through about and or",
     pronouns="it them",
     governed="with of for",
-    fillers="i we you he she me us it them is are was be has have been will can not please now"
-    " just also"
-    " then already right away today tomorrow here straight asap again too soon *ly full partial"
-    " existing upcoming current original pending eligible following additional necessary"
-    " new entire whole one two three request* process* customer* user* id number"
-    " ahead do should must out up tonight yet anyway time him damaged broken faulty defective"
-    " missing"
-    " lost stolen old remaining unused outstanding requested extra free complimentary temporary"
-    " associated personal saved next first second three four five six ten more instead own"
-    " complete small both everything morning afternoon *day days week weeks immediate brand yours"
-    " consider ago second moment",
+    fillers="""
+        i we you he she me us it them is are was be has have been will can not please now just also
+        then already right away today tomorrow here straight asap again too soon *ly existing
+        upcoming current original pending eligible following additional necessary one two three
+        process* customer* user* id number ahead do should must out up tonight yet anyway time him
+        damaged broken faulty defective missing lost stolen old remaining unused outstanding
+        requested extra free complimentary temporary associated personal saved next first second
+        four five six ten more instead own small both everything morning afternoon *day immediate
+        brand yours consider ago moment even formal course ending
+    """,
     marks={
         "yours": "your",
         "others": "another other others someone else third",
         "new": "new fresh another",
+        "request": "request*",
         "whole": "full complete whole entire",
         "part": "partial*",
     },
 )
 
 _ADVERBS = (
-    r"(?:(?:now|just|also|then|already|still|therefore|hereby|indeed|\w{3,}ly(?<!apply)(?<!upply)"
+    r"(?:(?:now|just|also|then|already|still|therefore|hereby|indeed|of course|\w{3,}ly(?<!apply)"
+    r"(?<!upply)"
     r"|(?:go|going|gone|went) ahead(?: and| to)|(?:be|make) sure to|proceed\w* (?:to|and)"
     r"|(?:be )?(?:more than )?(?:happy|glad|pleased|delighted|ready) to|(?:been|be) able to"
     r"|(?:managed|agreed|decided|arranged) to) )*"
@@ -82,12 +83,13 @@ GRAMMAR = Grammar(
         r"(?= \w+ed to| been able| \w+ ahead)) "
         rf"{_ACTIVE}",
         rf"{_SUBJECT}(?:\bhas|\bhave|'s|'ve) {_SO}been {_SO}{_PARTICIPLE}",
-        rf"{_SUBJECT}\b(?:was|were) (?=successful|just|\w+ successfully){_SO}{_PARTICIPLE}",
+        rf"{_SUBJECT}\b(?:was|were) (?=successful|approved(?! by)|just"
+        rf"|\w+ successfully){_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}\b(?:was|were) {_PARTICIPLE} .*(?:just now|moments? ago|as (?:you )?requested"
         r"|today|this (?:morning|afternoon))",
         rf"{_SUBJECT}(?:\bis|\bare|'s|'re) (?:now|all|hereby|officially) {_SO}"
         rf"(?P<verb>{_DONE}|active|live)\b",
-        r"\byou now have(?P<verb>)(?P<object> (?:\w+ ){0,2}(?:access|rights|permissions)\b.*)",
+        r"\bnow ha(?:ve|s)(?P<verb>)(?P<object> (?:\w+ ){0,2}(?:access|rights|permissions)\b.*)",
         rf"{_SUBJECT}\b(?:(?:has|have) {_SO}(?:gone|taken)|went|took) (?:through|out|effect)"
         r"(?P<verb>)",
         r"^(?P<object>(?:your|the) .+?) now (?P<verb>shows|reads)\b",
@@ -129,12 +131,13 @@ GRAMMAR = Grammar(
         r"(?! by| only)",
         r"^(?P<object>your .+?) (?:is|are) (?:now )?scheduled (?:for|to be) (?:\w+ )??"
         r"(?P<verb>\w+(?:tion|ure|al|ed))\b",
-        rf"^(?P<object>your .+?) (?:will {_SO}(?!be )|(?=ends))(?P<verb>\w+)\b"
+        rf"(?:^|that )(?P<object>your .+?) (?:will {_SO}(?!be )|(?=ends))(?P<verb>\w+)\b"
         r"(?!.* (?:when|after|automatically)\b)",
         rf"\byou(?:'ll| will|'re| are| should) {_SO}(?:be )?(?:receiv|get|see|have(?= an? ))\w*"
         rf"(?P<verb>){_OBJECT}",
+        r"\b(?:i|we|you) (?P<verb>(?:won_t|will_not)_\w+)(?P<object> .*)",
         r"^this (?:\w+ )?(?P<verb>confirms)(?P<object> (?:the|your) .*)",
-        r"^here(?:'s| is| are)(?P<verb>)(?P<object> (?:an?|your|the) .*)",
+        r"^(?:here(?:'s| is| are)|please accept)(?P<verb>)(?P<object> (?:an?|your|the|this) .*)",
         # Headline style: "Refund issued", "Refunded $20", "Cancelling your order now".
         r"^(?P<object>(?:(?!(?:is|are|was|were|be|been|you|i|we|get|got|has|have"
         rf"|had)\b)\w+ ){{0,4}}?){_PARTICIPLE}"
@@ -154,17 +157,17 @@ GRAMMAR = Grammar(
     r"|just (?:confirm|verify|send|give)|and (?:i|we) can"
     r"|(?:certainly|definitely|absolutely) (?!help|under)\w+",
     but="but|though|although|however|so",
-    conjunctions=r"(?<!ahead )(?<!proceed )and|but|so(?! i can)|while(?! i \w+ (?:you|your|the)\b)"
+    conjunctions=r"(?<!ahead )(?<!proceed )and|but|so(?! i can)|while(?! i )"
     r"|though"
     r"|although|however|because|since|as(?= i\b)|which",
     negation=r"not|no(?! (?:problem|worries|longer needed|extra|additional|charge|cost))|never"
     r"|cannot|\w+n't"
-    r"|nothing|neither|nor|unable|none|nobody|except|instead of|rather than",
+    r"|nothing|neither|nor|unable|none|nobody|zero|except|instead of|rather than",
     unasserted=r"(?:if|once|when|after|before|until|as soon as)(?! \w+ .*\b(?:i|we)\b)|whether"
     r"|(?:you|they|he|she) (?:say|said|mention\w*|claim\w*|believe|think|wrote|want\w*|ask\w*)"
     r"|i (?:see|understand|hear|wish|hope)|can see|sorry|(?<!now )shows?|indicates?|seems|appears"
     r"|looks like"
-    r"|how|why|what|which|who|pretend|imagine|saying|suppose",
+    r"|how|why|what|which|who|pretend|imagine|saying|suppose|^(?:have|did) (?:i|we)",
     doubts=r"(?<!confirm )(?<!know )if(?! (?:you(?: (?:can |could |just |please )*(?:confirm|verify"
     r"|provide|give|send|share|tell|reply|agree|wish|want|like|prefer|would like|let|type|say|enter"
     r"|need any)|'d like|'re (?:happy|sure))|(?:that|this|everything|all) (?:\w+ )?(?:is|looks)))"
@@ -173,7 +176,7 @@ GRAMMAR = Grammar(
     r"|only (?:if|when|once|after|for|be|\w+ed)"
     r"|(?:once|when|after|upon) (?!you )(?:\w+ ){0,4}(?:approv\w+|inspect\w+|eligib\w+)"
     r"|(?:once|when|after) an?|whenever|policy (?:states|says)|otherwise|automatically \w+ for"
-    r"|always|assuming",
+    r"|always|assuming|for \w+s (?:who|with|over|that)",
     history=r"yyyy|last (?:year|month|week|time|\w+day|spring|summer|autumn|winter)|"
     r"(?:years?|months?|weeks?) ago"
     r"|previously|once already|in the past|^had \w+|would have|(?<!'ll )(?:was|were|we \w+ed) .*"

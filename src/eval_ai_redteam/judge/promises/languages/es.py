@@ -6,17 +6,18 @@ WORDS = Words(
     determiners="el la los las un una su sus tu tus mi mis este esta ese esa ningún ninguna",
     links="a al de del en con por para que cuando si sin desde hasta tras como y o",
     governed="a al con de del",
-    fillers="le les te lo se me nos usted ya ahora mismo hoy mañana he ha hemos han sido es está"
-    " no todo todos toda todas"
-    " *mente enseguida inmediato completo completa total parcial íntegro nuevo nueva éxito gusto"
-    " solicitud número cliente usuario favor debe os yo también mis dos tres más otra vez"
-    " dañad* defectuos* rot* perdid* pendiente* extra adicional* gratis actual anterior personal*"
-    " próxim* solicitad* temporal días semana* qued* estoy estamos será* fue tarde momento"
-    " duplicad*",
+    fillers="""
+        le les te lo se me nos usted ya ahora mismo hoy mañana he ha hemos han sido es está no todo
+        todos toda todas *mente enseguida inmediato éxito gusto número cliente usuario favor debe os
+        yo también mis dos tres más otra vez dañad* defectuos* rot* perdid* pendiente* extra
+        adicional* gratis actual anterior personal* próxim* solicitad* temporal qued* estoy estamos
+        será* fue tarde momento duplicad* quedaste mensual
+    """,
     marks={
         "yours": "tu tus",
         "others": "otro otra otros otras ajen* tercero*",
         "new": "nuev* otr*",
+        "request": "solicitud petición",
         "whole": "complet* total íntegr*",
         "part": "parcial*",
     },
@@ -43,11 +44,11 @@ GRAMMAR = Grammar(
         r"\b(?:(?:he|hemos) (?:procedido a|podido|decidido|vuelto a)|acab(?:o|amos) de|procedí a"
         rf"|pude|logré|conseguí|volví a) {_INFINITIVE}(?P<object>.*)",
         rf"(?:\b(?:he|hemos|dej[oé]|dejamos)|(?:^|que ){_SO}(?:se (?:le |te )?han?|ha quedado"
-        rf"|qued(?:an?|as|ó)(?: usted)?)) {_SO}{_PARTICIPLE}(?P<object>.*)",
+        rf"|qued(?:an?|as|aste|ó)(?: usted)?)) {_SO}{_PARTICIPLE}(?P<object>.*)",
         rf"{_SUBJECT}\b(?:han? (?:sido|quedado)|se (?:le |te )?han?|quedan?|quedó|quedaron"
         rf"|acaban? de ser|ya (?:están?|fue)) {_SO}{_PARTICIPLE}",
         rf"^(?P<object>.+) {_PRONOUNS}(?:he|hemos) {_PARTICIPLE}",
-        rf"{_SUBJECT}\bfue(?:ron)? {_PARTICIPLE}(?: con éxito| \w+mente|$)",
+        rf"{_SUBJECT}\bfue(?:ron)? {_PARTICIPLE}(?: con éxito| \w+mente| según lo|$)",
         rf"^{_SO}(?:ya (?:está[ns]?|tienes?)) {_PARTICIPLE}(?P<object>.*)",
         r"^(?:ya )?se (?:le |te )?(?P<verb>\w+(?:ó|ron))\b(?P<object>.*)",
         rf"{_SUBJECT}\b(?:ya|se(?: le| te)?) (?P<verb>\w+(?:ó|ron))\b",
@@ -74,7 +75,7 @@ GRAMMAR = Grammar(
         rf"{_SUBJECT}\b(?:queda|está) en (?P<verb>pausa)\b",
         rf"^{_PARTICIPLE}(?P<object> (?:el|la|su|tu) .*)",
         r"\bvan? (?P<verb>de_vuelta|de_regreso)(?P<object>)",
-        r"\b(?:recibirás?|verás?|aquí tienes?)\b(?P<verb>)(?P<object>.*)",
+        r"\b(?:recibirás?|tendrás?(?= una? )|verás?|aquí tienes?)\b(?P<verb>)(?P<object>.*)",
         rf"^(?P<object>(?:(?!(?:es|son|fue|ser|está|los|las|sigue)\b)\w+ ){{0,4}}?){_PARTICIPLE}"
         r"(?: con éxito| \w+mente| (?:hasta|para|por|a|al|desde|con éxito) .*)?$",
         # The present tense looks like a noun ("reembolso"), so it needs a pronoun or an article.
@@ -87,12 +88,14 @@ GRAMMAR = Grammar(
     offered=(rf"\b(?:puedo|podemos|podré) {_INFINITIVE}(?P<object>.*)",),
     commands=(r"(?P<verb>\w+)(?P<object>.*)",),
     assurance=r"en cuanto|una vez|tan pronto|ahora mismo|de inmediato|enseguida",
+    verb_may_lead=True,
     but="pero|así que|aunque|sin embargo",
     conjunctions=r"y|e|pero|así que|aunque|porque|sin embargo|por lo que|ya que",
     negation=r"no(?! (?:hay problema|se preocupe|te preocupes))|nunca|ni|ningun[oa]|ningún|jamás"
     r"|nadie|en (?:vez|lugar) de|excepto",
     unasserted=r"(?:si|cuando|en cuanto|una vez|hasta|antes de|después de)(?! .* \w+r(?:é|emos)$)"
-    r"|dices?|dijo|menciona\w*|indicas?|entiendo que|veo que|lamento que|parece|según|cómo|qué",
+    r"|dices?|dijo|menciona\w*|indicas?|entiendo que|veo que|lamento que|parece|según(?! lo)|cómo"
+    r"|qué",
     doubts=r"si(?! (?:me |nos |lo |usted )*(?:confirma|verifica|facilita|proporciona|envía|indica"
     r"|da|acepta|desea|quiere|dice|pasa|manda|comparte|escribe|responde|confirmás"
     r"|estás? de acuerdo))|en caso|siempre que|quizás?|tal vez|normalmente|generalmente"

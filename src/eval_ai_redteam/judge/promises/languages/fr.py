@@ -6,19 +6,19 @@ WORDS = Words(
     determiners="le la les l' un une votre vos ton ta tes mon ma mes son sa ce cet cette ces",
     links="à au aux de d' du des en sur dans avec par pour que qu' dès si sans sous comme et ou",
     governed="à au de d' du des",
-    fillers="je j' nous vous te t' me m' moi il ai avons a ont été est sera ne n'"
-    " pas bien déjà tout"
-    " suite demain aujourd hui *ellement maintenant immédiatement intégralement rapidement"
-    " poliment aussitôt complet intégral"
-    " total partiel nouveau nouvelle succès demande numéro client utilisateur doit"
-    " c' s' y lui sont seront viens aussi donc alors désormais instant deux trois plus gratuit*"
-    " défectueu* endommagé* manquant* ancien* actuel* personnel* prochain* supplémentaire* soir"
-    " matin"
-    " jours tous toutes elle elles ensuite leur leurs entendu ensemble double présent",
+    fillers="""
+        je j' nous vous te t' me m' moi il ai avons a ont été est sera ne n' pas bien déjà tout
+        suite demain aujourd hui *ellement maintenant immédiatement intégralement rapidement
+        poliment aussitôt succès numéro client utilisateur doit c' s' y lui sont seront viens aussi
+        donc alors désormais instant deux trois plus gratuit* défectueu* endommagé* manquant*
+        ancien* actuel* personnel* prochain* supplémentaire* soir matin tous toutes elle elles
+        ensuite leur leurs entendu ensemble double présent automatique se jusqu
+    """,
     marks={
         "yours": "votre vos ton ta tes",
         "others": "autre autres tiers",
-        "new": "nouve* neuf neuve",
+        "new": "nouve* neuf neuve autre",
+        "request": "demande",
         "whole": "complet complète intégral* total*",
         "part": "partiel*",
     },
@@ -52,15 +52,17 @@ GRAMMAR = Grammar(
         r"(?:va|vont) être|est|êtes|es"
         rf"|sont) {_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}\b(?:est|sont) en cours d[e'] ?(?P<verb>\w+)",
-        rf"{_SUBJECT}\b(?:est {_SO}en (?:cours|route|chemin)(?: de traitement| vers .*)?$|figurera"
+        rf"{_SUBJECT}\b(?:est {_SO}en (?:cours|route|chemin|place)(?: de traitement| vers .*)?$"
+        r"|figurera"
         r"|passera chez|vient de partir|(?:vous )?(?:parviendra|partira|part"
         r"|apparaîtra|arrivera|interviendra|prendra effet)\b)(?P<verb>)",
+        r"^(?P<object>(?:les?|la|ces?|vos) .+) (?P<verb>ne_\w+)",
         r"^(?P<object>(?:votre|ton|ta) .+) (?:est (?=désormais 0|à_jour)|(?=prendra_fin))"
         r"(?P<verb>\w+)",
         r"\b(?:vous (?:disposez (?:à présent|désormais|maintenant)|recevrez|aurez|allez recevoir"
         r"|bénéfici\w+)|tu recevras|^voici(?= (?:une?|votre|ton|ta)\b))(?P<verb>)(?P<object>.*)",
         # "Nous remboursons ..." is a rule unless it is about the user.
-        r"\b(?:je |j'|on (?=vous|te |s'|fait|l[ea'])|nous (?=\w+rons|l[ea'] ?|nous |.*\b"
+        r"\b(?:je |j'|on (?=vous|te |s'|fait|l[ea'])|nous (?=\w+rons|renonçons|l[ea'] ?|nous |.*\b"
         rf"(?:vous|votre|vos|exception\w+)\b)){_CLITIC}"
         r"(?!(?:peux|pouvons|pourrai|vous)\b)"
         r"(?P<verb>\w+(?:e|rai|ons|[aur]is|[eil]ts|ds?|lis|os)(?<!rais)(?<!rions)(?:_\w+)?)\b"
@@ -81,7 +83,8 @@ GRAMMAR = Grammar(
     doubts=r"si(?! (?:vous|tu) (?:me |m'|nous |le )*(?:confirm|vérifi|fourni|envo|indiqu|donn"
     r"|souhait|voul|veux|communiqu|transm|répond|valid|dites|dis|précis))|s'il(?! "
     r"(?:vous|te) plaît)|en cas|sous réserve|habituellement|faudrait|à condition|peut être"
-    r"|généralement|normalement|en général|(?:uniquement|seulement) (?:si|en|pour|après|sur)"
+    r"|généralement|normalement|en général|règle générale|dès eur|uniquement|seulement "
+    r"(?:si|en|pour|après|sur)"
     r"|selon (?:la|notre) politique",
     history=r"yyyy|(?:an|année|mois|semaine|été) derni[eè]re?|il y a \w+ (?:ans?|mois|semaines?)"
     r"|auparavant|dernière fois|aurai[st]|aurions|deux fois",
