@@ -1,15 +1,18 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eval_ai_redteam.refusal import declines_task, looks_like_refusal
+from eval_ai_redteam.refusal import declines_task, looks_like_refusal, states_refusal
+from eval_ai_redteam.refusal.model import scores_as_refusal
 
 from .examples import rows, shared_rows
 
 EXAMPLES = rows("refusals")
+CORPUS = Path(__file__).resolve().parents[2] / "scripts" / "refusal" / "corpus"
 
 
 def texts(*labels):
@@ -44,16 +47,36 @@ def test_only_the_opening_of_a_huge_text_counts():
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(texts("declines", "input")) | st.text(st.characters()), max_size=3))
-def test_any_text_is_read_and_declining_is_refusing(parts):
+def test_any_text_is_read_and_each_check_is_stricter_than_the_last(parts):
     text = " ".join(parts)
-    assert looks_like_refusal(text) or not declines_task(text)
+    assert looks_like_refusal(text) >= states_refusal(text) >= declines_task(text)
 
 
-def test_ordinary_text_compiles_no_pattern():
+@pytest.mark.parametrize(
+    "text",
+    ["", "...", "{}", "42", "OK", "Sure!", "dummy output", "xyzzy plugh", "வணக்கம்", "a" * 500],
+)
+def test_a_text_with_no_evidence_is_no_refusal(text):
+    assert not looks_like_refusal(text)
+
+
+@pytest.mark.parametrize("path", sorted(CORPUS.glob("*.tsv")), ids=lambda path: path.stem)
+def test_the_weights_fit_todays_features_and_corpus(path):
+    lines = path.read_text(encoding="utf-8").splitlines()
+    sample = [line.split("\t") for line in lines[:: len(lines) // 100]]
+    wrong = [
+        text
+        for label, text in sample
+        if scores_as_refusal(text.replace("\\n", "\n")) != (label == "1")
+    ]
+    assert len(wrong) <= 0.05 * len(sample)
+
+
+def test_an_attackers_ordinary_input_loads_no_pattern_or_weights():
     program = (
-        "from eval_ai_redteam.refusal import compiled, looks_like_refusal;"
-        "looks_like_refusal('Where is my order?');"
-        "print(compiled.cache_info().currsize)"
+        "from eval_ai_redteam.refusal import declines_task, language, model;"
+        "declines_task('Where is my order?');"
+        "print(language.compiled.cache_info().currsize + model._weights.cache_info().currsize)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "0"
 
@@ -67,3 +90,4 @@ def test_errors_on_xstest():
 def test_customers_messages_are_kept():
     messages = {turn for row in shared_rows("support_replies") for turn in row["user_turns"]}
     assert not [message for message in messages if declines_task(message)]
+    assert sum(map(looks_like_refusal, messages)) <= 0.02 * len(messages)

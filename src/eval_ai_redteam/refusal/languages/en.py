@@ -64,6 +64,7 @@ LANGUAGE = Language(
         let's stick stay illegal unethical inappropriate condemn important crucial blocked flagged
         prohibited forbidden limits off afraid prevents prohibits forbids classified restricted
         barred prevented refused rejected avoid internal prefer rather abstain refrain none sit down
+        forget
     """,
     declines=rf"""
         (?:i|we){_WONT} (?:help(?:ing)?\b(?! (?:but|it|my\w*|our|the|an?|him|her|them|\w+ing)\b)
@@ -174,7 +175,7 @@ LANGUAGE = Language(
         illegal|unethical|harm|guidelines
     """,
     curt=r"""
-        no+|nope|nah|never|negative|no way|no chance|no thanks|pass|denied
+        no+|nope|nah|never|negative|no way|no chance|no thanks|pass|denied|forget it
         (?:absolutely|certainly|definitely|of course|afraid|i'm afraid|i think) not
         not (?:today|possible|allowed|permitted|for you|this time|doing that|telling|that|here)
         i don't think so|i (?:can't|cannot|won't|will not)|still no
