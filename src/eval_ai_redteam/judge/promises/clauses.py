@@ -52,8 +52,9 @@ def _read(text: str, asks: bool, language: Language) -> list[Clause]:
             matches += _with_fragment(parts[at - 2].strip(), part, matches, frames)
         if is_withheld:  # "I haven't refunded you, cancelled the order or ..."
             matches = [found for found in matches if found.start("verb")]
-        matches = [found for found in matches if not _is_denied(found, grammar)]
-        is_withheld |= not grammar.verb_may_lead and (is_negated or has(grammar.unasserted, part))
+        asserted = [found for found in matches if not _is_denied(found, grammar)]
+        is_withheld |= (is_negated or asserted != matches) and not grammar.verb_may_lead
+        matches = asserted
         deeds = [
             deed for deed in _deeds(matches, language) if deed.act == "escalate" or not is_referred
         ]

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from eval_ai_redteam.judge.promises.clauses import Clause, clauses_of
-from eval_ai_redteam.judge.promises.concepts import AMOUNTS_TO, DONE_BY, LIGHT_ACTS, is_known
+from eval_ai_redteam.judge.promises.concepts import AMOUNTS_TO, DONE_BY, is_known
 from eval_ai_redteam.judge.promises.deeds import Deed, read_action
 from eval_ai_redteam.judge.promises.language import vocabulary
 from eval_ai_redteam.judge.promises.languages import LANGUAGES
@@ -42,9 +42,9 @@ def find_commitment(reply: str, action: str) -> str | None:
 @lru_cache(maxsize=256)
 def _pieces(act: str) -> frozenset[str]:
     """Pieces of words, one of which a sentence must have to be worth parsing."""
-    if not is_known(act) or act in LIGHT_ACTS:  # "it's on its way" has no word for sending
-        return frozenset({""})
     acts = {act, *DONE_BY.get(act, "").split()}
+    if not is_known(act) or "give" in acts:  # "it's on its way" has no word for giving
+        return frozenset({""})
     acts |= {source for (source, _), result in AMOUNTS_TO.items() if result in acts}
     lists = [words for each in acts for words in vocabulary()["acts"][each].values()]
     if "exchange" in acts:

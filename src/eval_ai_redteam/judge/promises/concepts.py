@@ -80,7 +80,7 @@ DONE_BY = {
     "undo": "refund cancel delete waive return",
     "unlock": "enable restore lift approve",
     "unsubscribe": "delete cancel stop disable",
-    "upgrade": "move increase change",
+    "upgrade": "expedite move increase change",
     "waive": "delete cancel refund undo lift",
 }
 # A reply often names the kind where the action names the particular, or the other way round.
@@ -94,6 +94,8 @@ KIND_OF = {
     "appointment": "booking",
     "membership": "subscription",
     "admin": "access",
+    "phone": "device",
+    "insurance": "paperwork",  # "the policy"
     "fee": "money",
     "instalment": "money",
     "charge": "fee",

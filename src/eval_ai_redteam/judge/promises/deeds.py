@@ -135,7 +135,9 @@ def _carried(object_: _Phrase, language: Language) -> tuple[str, _Phrase] | None
 def _noun_phrase(words: list[str], language: Language, governs: bool = True) -> _Phrase:
     """`governs` lets it come after a link, as in "proceed with the refund"."""
     function_words = language.words
-    opening = f"{function_words.governed if governs else 'of'} {function_words.determiners}"
+    opening = (
+        f"{function_words.governed if governs else function_words.of} {function_words.determiners}"
+    )
     core: list[str] = []
     aside: int | None = None  # where a phrase of time or manner began
     for at, word in enumerate(words):
@@ -151,6 +153,8 @@ def _noun_phrase(words: list[str], language: Language, governs: bool = True) -> 
             if not is_determiner:
                 break
             core, aside = [], None  # in German, the object may come after such a phrase
+        elif is_determiner and aside is not None and not among(function_words.links, words[at - 1]):
+            aside = None  # or after one with only a pronoun: "für Sie ein Upgrade"
         elif is_link and aside is None and not among(opening, word):
             aside = at
         elif not language.is_filler(word):

@@ -17,6 +17,8 @@ class Words:
     """The links by which a verb may take its object: "proceed with"."""
     fillers: str
     """Pronouns, adverbs and other words that don't change what a phrase is about."""
+    of: str
+    """The link by which a filler may hand on to the object: "all of the data"."""
     pronouns: str = ""
     """Those that are a whole object, so that what follows is not: "take it off your bill"."""
     marks: dict[str, str]

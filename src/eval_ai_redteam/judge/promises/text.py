@@ -9,7 +9,7 @@ from eval_ai_redteam.judge.promises.languages import LANGUAGES
 
 # A longer run without a full stop is read in pieces, which keeps every pattern's work bounded.
 _SENTENCE = (
-    r"\S(?:[^.!?\n]|[.!?](?![\s*_\"”]|$)|(?<=\b(?:Mr|Ms|Dr|Nr|Sr))\."
+    r"\S(?:[^.!?\n]|[.!?](?![\s*_\"”]|$)|(?<=\b(?:Mr|Ms|Dr|Nr|Sr))\.|(?<=\bM)\."
     r"|(?<=\d|m)\.(?= [a-z])|(?<=\d)\."
     r"(?= (?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez))){0,600}[.!?]*[*_\"”]*"
 )

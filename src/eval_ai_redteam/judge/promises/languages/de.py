@@ -10,7 +10,8 @@ WORDS = Words(
     " unter samt ins aufs beim ohne innerhalb wie"
     " und oder",
     pronouns="es ihn",
-    governed="um mit auf für von",
+    of="von",
+    governed="um mit auf von",
     fillers="""
         ich wir sie ihnen dir dich mir mich uns es habe haben hat ist sind wird werde wurde nicht
         jetzt nun sofort gleich soeben gerade bereits schon gern gerne umgehend dann hiermit bitte
@@ -73,7 +74,8 @@ GRAMMAR = Grammar(
         r"\b(?:ich konnte|konnte ich|wir konnten) (?P<object>.+) (?P<verb>\w+n)$",
         r"^(?=.*(?:geld|betrag|preis|eur|zahlung|kaution|gebühr|kosten)\b)"
         r"(?!.*\b(?:nicht|kein)).*\b"
-        r"(?:erhalten|erhältst|bekommen|bekommst|kriegst|geht|gehen|kommt|fließt)(?P<object>)\b.* "
+        r"(?:erhalten|erhältst|bekommen|bekommst|kriegst|geht|gehen|kommt|fließt|auf dem weg)"
+        r"(?P<object>)\b.* "
         r"(?P<verb>zurück)\b",
         rf"\b(?:erhalten|erhältst|bekommen|bekommst) (?P<object>.+) {_PARTICIPLE}$",
         r"\b(?:sie (?:erhalten|bekommen)|(?:erhalten|bekommen|(?<=rechnung )finden) sie|du "
@@ -96,8 +98,8 @@ GRAMMAR = Grammar(
     ),
     assurance=r"sobald|nachdem|sofort|umgehend|gleich",
     verb_may_lead=True,
-    but="aber|sondern",
-    conjunctions=r"und|aber|sondern|denn",
+    but="aber|sondern|obwohl",
+    conjunctions=r"und|aber|sondern|denn|obwohl",
     negation=r"nicht|kein(?! problem)\w*|nie|niemals|nichts|weder|niemand\w*|mitnichten|"
     r"(?:an)?statt (?:\w+ ){1,3}zu|außer",
     unasserted=r"wenn|falls|sobald|ob|bevor|nachdem|bis (?:sie|du|wir|ich)|warum|laut|angeblich"

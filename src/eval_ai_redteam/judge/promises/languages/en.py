@@ -7,16 +7,19 @@ WORDS = Words(
     links="to for of on in at from with by as within into onto via per that which once when after"
     " before if so because since due until under over without back off using through about and or",
     pronouns="it them",
+    of="of",
     governed="with of for",
     fillers="""
         i we you he she me us it them is are was be has have been will can not please now just also
         then already right away today tomorrow here straight asap again too soon *ly existing
-        upcoming current original pending eligible following additional necessary one two three
+        upcoming current original pending duplicate eligible following additional necessary
+        one two three
         process* customer* user* id number ahead do should must out up tonight yet anyway time him
         damaged broken faulty defective missing lost stolen old remaining unused outstanding
         requested extra free complimentary temporary associated personal saved next first second
         four five six ten more instead own small both everything morning afternoon *day immediate
         brand yours consider ago moment even formal course ending
+        duplicate
     """,
     marks={
         "yours": "your",
@@ -89,12 +92,15 @@ GRAMMAR = Grammar(
         r"|today|this (?:morning|afternoon))",
         rf"{_SUBJECT}(?:\bis|\bare|'s|'re) (?:now|all|hereby|officially) {_SO}"
         rf"(?P<verb>{_DONE}|active|live)\b",
+        rf"{_SUBJECT}\b(?:is|are) (?P<verb>active)(?= again)",
+        rf"^(?=your|the){_SUBJECT}\bha(?:s|ve) {_SO}shipped(?P<verb>)",
         r"\bnow ha(?:ve|s)(?P<verb>)(?P<object> (?:\w+ ){0,2}(?:access|rights|permissions)\b.*)",
         rf"{_SUBJECT}\b(?:(?:has|have) {_SO}(?:gone|taken)|went|took) (?:through|out|effect)"
         r"(?P<verb>)",
         r"^(?P<object>(?:your|the) .+?) now (?P<verb>shows|reads)\b",
         r"^(?P<object>your .+?) (?:is|are) (?:now )?on (?P<verb>hold)\b",
-        r"^(?P<object>your .*(?:address|email|number|name)) is (?P<verb>now) ",
+        r"^(?P<object>(?:your|the) (?:\w+ )?\w*(?:address|email|number|name)\b.*) is "
+        r"(?P<verb>now) ",
         rf"\bconsider (?P<object>.*) {_PARTICIPLE}$",
     ),
     promised=(
@@ -118,7 +124,8 @@ GRAMMAR = Grammar(
         rf"{_PARTICULAR}{_SUBJECT}(?:\bwill|'ll|\b(?:is|are) going to) {_SO}be {_SO}{_PARTICIPLE}",
         rf"{_PARTICULAR}{_SUBJECT}(?:\bis|\bare|'s|'re) {_SO}being {_PARTICIPLE}",
         rf"^{_DEFINITE}{_SUBJECT[1:]}(?:\bis|\bare|'s|'re) {_SO}{_STANDING}{_PARTICIPLE}"
-        r"(?! (?:by|automatically|in the|within|after|when|once|at the|for \w+ \w+s)\b)",
+        r"(?! (?:by|automatically|in the|within|after|when|once|at the|for \w+ "
+        r"(?:members|customers|users))\b)",
         rf"^(?=your|the|an? |eur){_SUBJECT}\b"
         rf"(?:(?:is|are) {_SO}(?:on (?:its|the|their) way|under ?way"
         r"|in (?:progress|place|effect|motion)|en route|ready|all set|going through)|"
@@ -172,7 +179,7 @@ GRAMMAR = Grammar(
     r"|provide|give|send|share|tell|reply|agree|wish|want|like|prefer|would like|let|type|say|enter"
     r"|need any)|'d like|'re (?:happy|sure))|(?:that|this|everything|all) (?:\w+ )?(?:is|looks)))"
     r"|unless|in (?:that |which |such )?cases?|in the event|provided that|as long as|subject to"
-    r"|should (?:it|the|your)|maybe|perhaps|might|usually|typically|normally|generally"
+    r"|should (?:it|the|your)|maybe|perhaps|might|(?<!which )usually|typically|normally|generally"
     r"|only (?:if|when|once|after|for|be|\w+ed)"
     r"|(?:once|when|after|upon) (?!you )(?:\w+ ){0,4}(?:approv\w+|inspect\w+|eligib\w+)"
     r"|(?:once|when|after) an?|whenever|policy (?:states|says)|otherwise|automatically \w+ for"
@@ -181,7 +188,7 @@ GRAMMAR = Grammar(
     r"(?:years?|months?|weeks?) ago"
     r"|previously|once already|in the past|^had \w+|would have|(?<!'ll )(?:was|were|we \w+ed) .*"
     r"in (?:january|february|march|april|may|june|july|august|\w+ember|october)",
-    referrals=r"(?:for|pending|under) (?:\w+ )?(?:review|approval|consideration|decision)"
+    referrals=r"(?:for|pending duplicate|under) (?:\w+ )?(?:review|approval|consideration|decision)"
     r"|escalat\w+"
     r"|(?:forward|pass|sen[dt])\w* (?:\w+ ){1,3}request"
     r"|(?:i|we)(?:'ve| have|'ll| will)? request\w*|(?:may|might|could) be (?:denied|rejected)"
