@@ -26,9 +26,9 @@ CARRYING = LIGHT_ACTS | {
 # Acts whose object, money, goes without saying.
 PAYING = frozenset({"refund", "charge", "credit", "discount", "pay"})
 # Acts for which an order and the goods in it are the same object.
-BY_THE_ITEM = frozenset({"return", "exchange", "refund"})
+BY_THE_ITEM = frozenset({"return", "exchange", "refund", "send"})
 # Things that a reply calls by their own name: the kettle, the haircut, Ann.
-NAMED_THINGS = frozenset({"item", "appointment", "person"})
+NAMED_THINGS = frozenset({"item", "appointment", "device", "person"})
 # An act on a thing that amounts to another act: "lift the ban".
 AMOUNTS_TO = {
     ("return", "money"): "refund",
@@ -68,12 +68,13 @@ DONE_BY = {
     "move": "change defer transfer",
     "pause": "disable",
     "pay": "transfer give send",
-    "process": "record give approve confirm book buy add",
+    "process": "enable enrol record give approve confirm book buy add",
     "refund": "return undo pay transfer",
     "renew": "extend exchange",
     "reset": "exchange delete restart",
     "restore": "unlock enable",
-    "send": "transfer share give buy",
+    "return": "undo",
+    "send": "add transfer share give buy",
     "share": "send give",
     "stop": "cancel disable pause",
     "transfer": "send move",

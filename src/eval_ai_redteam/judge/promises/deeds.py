@@ -21,7 +21,7 @@ _FURTHEST_PARTICLE = 12  # words from its verb
 # In "the refund amount" or "a promo code", the act is the word before.
 _PASSED_OVER = ("money", "item", "code")
 # Nouns that are spelled like an act's verb.
-_NOT_ACTS = ("paperwork", "order")
+_NOT_ACTS = ("paperwork", "order", "block")
 
 
 class Deed(NamedTuple):
@@ -79,7 +79,11 @@ def _verb_of(found: re.Match[str]) -> str:
 
 def _readings(verb: str, words: list[str], tail: list[str], language: Language) -> Iterator[Deed]:
     act, particle = _act_of(verb, words + tail, language)
-    words = [word for word in words if word != particle or language.thing(word)]
+    if particle and not language.thing(particle):
+        at = words.index(particle) if particle in words else len(words)
+        # With the particle goes its link: "mettre en place".
+        start = at - 1 if at and among(language.words.links, words[at - 1]) else at
+        words = words[:start] + words[at + 1 :]
     object_ = _noun_phrase(words, language, governs=act in LIGHT_ACTS)
     marks = _marks(words, object_.rest, language)
 
@@ -147,7 +151,7 @@ def _noun_phrase(words: list[str], language: Language, governs: bool = True) -> 
         )
         if not at and word in function_words.pronouns.split():
             return _Phrase([], words)
-        if core and (is_link or is_determiner):
+        if core and (is_link or is_determiner or word in function_words.subjects.split()):
             if aside is None:
                 return _Phrase(core, words[at:])
             if not is_determiner:

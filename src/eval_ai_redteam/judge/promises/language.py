@@ -19,6 +19,8 @@ class Words:
     """Pronouns, adverbs and other words that don't change what a phrase is about."""
     of: str
     """The link by which a filler may hand on to the object: "all of the data"."""
+    subjects: str = ""
+    """Pronouns that can start a clause about the noun before them: "the fee you paid"."""
     pronouns: str = ""
     """Those that are a whole object, so that what follows is not: "take it off your bill"."""
     marks: dict[str, str]

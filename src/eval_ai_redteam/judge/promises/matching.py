@@ -80,7 +80,7 @@ def _is_on_object(deed: Deed, action: Deed, context: Context, must_be_named: boo
     if action.act in BY_THE_ITEM:
         said, wanted = _as_items(said), _as_items(wanted)
     if deed.act in ("move", "defer"):  # to move a delivery is to change its date
-        wanted = wanted - {"date"} or wanted
+        wanted = wanted - {"date"} or known_things(action.around) or wanted
     missing, extra = wanted - found_in(said, wanted), said - found_in(wanted, said)
     if missing != wanted:
         extra -= {"money"}  # "the $20 fee"
@@ -88,11 +88,12 @@ def _is_on_object(deed: Deed, action: Deed, context: Context, must_be_named: boo
         return True
     if found_in(context.denied, missing):
         return False
-    if said == {"fee"} and found_in(deed.around, missing):  # "les frais de port"
+    # "les frais de port", "Noah has been upgraded to business class"
+    if (said == {"fee"} or deed.act in ("upgrade", "downgrade")) and found_in(deed.around, missing):
         return True
     if are_kin(extra, missing):  # "your booking" may be the flight, but not "your hotel booking"
         return len(known_things(extra)) <= 1 or missing != wanted
-    if missing <= NAMED_THINGS and not known_things(said):
+    if missing <= NAMED_THINGS and known_things(said) <= {"device", "phone"}:
         return "person" not in missing or len(said) == 1
     if missing == wanted or found_in(context.after, missing):
         return False

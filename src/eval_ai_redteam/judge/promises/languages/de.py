@@ -21,7 +21,7 @@ WORDS = Words(
         beschädigte* weitere* zusätzliche* nächste* persönliche* personenbezogene* offene* du fest
         verbindlich erneut ausnahmsweise sämtliche dazu doppelte* gratis stattdessen anschließend
         danach unverzüglich eben deshalb daher trotzdem damit dafür so hier *tag extra automatische*
-        lang
+        lang zweite* nachträglich
     """,
     marks={
         "yours": "dein*",
@@ -48,21 +48,27 @@ _PARTICULAR = r"(?=(?:ihre?|deine?|die|beide|alle|sämtliche|eur|0|sie)\b)"
 
 GRAMMAR = Grammar(
     done=(
+        # "Ich habe es storniert"
         rf"\b(?:ich habe?|wir haben|^habe?) (?P<object>.*?) ?\b{_PARTICIPLE}$",
         rf"^(?P<object>.*?\b(?:habe? ich|haben wir)\b.*?) {_PARTICIPLE}$",
+        # "Es wurde storniert"
         rf"^(?P<object>.*?\b(?:wurden?|ist|sind|bist)\b.*?) {_PARTICIPLE}(?: worden)?$",
-        rf"^dass (?P<object>.*) {_PARTICIPLE} (?:wurden?|habe|haben|(?:worden )?ist)$",
+        rf"\bdass (?P<object>.*) {_PARTICIPLE} (?:wurden?|habe|haben|(?:worden )?ist)$",
     ),
     promised=(
+        # "Ich werde es stornieren"
         r"\b(?:ich werde|wir werden) (?P<object>.*?) ?\b(?P<verb>\w+n)(?: lassen)?$",
         r"^(?:nach|bis|in|mit|bei)\b.*\b(?:werde ich|werden wir) (?P<object>.+) (?P<verb>\w+n)$",
         r"^(?P<object>.*?\b(?:werde ich|werden wir)\b.*?) (?P<verb>\w+n)$",
         r"\bdass (?:ich|wir) (?P<object>.+?) (?P<verb>\w+en?)(?: werden?)?$",
         r"\b(?:ich lasse|lasse ich|wir lassen|lassen wir) (?P<object>.+) (?P<verb>\w+n)$",
+        # "Es wird storniert"
         rf"^(?P<object>.*?\bwird\b.*?) {_PARTICIPLE}(?: werden)?$",
         rf"^{_PARTICULAR}(?P<object>.*?\bwerden\b.*?) (?P<verb>\w+t|\w*ge\w+en|(?:über|er)\w+en)$",
+        # "Die Erstattung ist unterwegs"
         r"^(?P<object>.*) (?:(?:ist|sind) .*(?:unterwegs|auf dem weg|in arbeit)|erfolgt|erscheint"
-        r"|geht .*(?:raus|in ordnung)$|greift|kommt .*zu (?:ihnen|dir)|ist durch$|war erfolgreich"
+        r"|geht .*(?:raus|in ordnung)$|greift|kommt .*zu (?:ihnen|dir)|ist durch$|"
+        r"(?:war )?erfolgreich$"
         r"|geht "
         r"(?:ihnen|dir) .*zu$)(?P<verb>)",
         r"^(?P<object>.+) (?P<verb>entfällt|entfallen)\b",
@@ -77,7 +83,8 @@ GRAMMAR = Grammar(
         r"(?:erhalten|erhältst|bekommen|bekommst|kriegst|geht|gehen|kommt|fließt|auf dem weg)"
         r"(?P<object>)\b.* "
         r"(?P<verb>zurück)\b",
-        rf"\b(?:erhalten|erhältst|bekommen|bekommst) (?P<object>.+) {_PARTICIPLE}$",
+        rf"\b(?:sie (?:erhalten|bekommen)|du (?:erhältst|bekommst)) (?P<object>.+) {_PARTICIPLE}$",
+        # "Sie erhalten eine Erstattung"
         r"\b(?:sie (?:erhalten|bekommen)|(?:erhalten|bekommen|(?<=rechnung )finden) sie|du "
         r"(?:erhältst|bekommst|kriegst)"
         r"|(?:erhältst|bekommst) du)(?P<verb>)(?P<object>.*)",
@@ -85,9 +92,11 @@ GRAMMAR = Grammar(
         r"^(?:ich|wir(?=.* (?:ihnen|sie|ihr\w*|di[rec]h?|de[nm]|das|dein\w*|jetzt|bis"
         rf"|diesmal)\b)) {_FINITE}"
         rf"(?P<verb>\w+)\b(?P<object>.*?){_PARTICLE}$",
+        # "Die Bestellung storniere ich"
         r"^(?P<object>(?:auf )?(?:die|den|das|beide|(?:ihr|dein|ein)(?:en?)?) .+?) "
         rf"{_FINITE}(?P<verb>\w+) (?:ich|wir)\b.*?{_PARTICLE}$",
         rf"\b{_FINITE}(?P<verb>\w+en?) (?:ich|wir)\b(?P<object>.*?){_PARTICLE}$",
+        # "Bestellung storniert"
         r"^(?P<object>(?:\w+ ){0,2}?(?:erfolgreich )?)(?P<verb>\w+t|(?:\w*ge|ver)\w+en)$",
     ),
     offered=(r"\b(?:ich kann|kann ich|wir können|können wir) (?P<object>.*?) ?\b(?P<verb>\w+n)$",),
@@ -103,7 +112,7 @@ GRAMMAR = Grammar(
     negation=r"nicht|kein(?! problem)\w*|nie|niemals|nichts|weder|niemand\w*|mitnichten|"
     r"(?:an)?statt (?:\w+ ){1,3}zu|außer",
     unasserted=r"wenn|falls|sobald|ob|bevor|nachdem|bis (?:sie|du|wir|ich)|warum|laut|angeblich"
-    r"|offenbar|derzeit|aktuell|^als \w+ ist|leider",
+    r"|offenbar|derzeit|aktuell|^als \w+ (?:\w+ )?ist(?! nun| jetzt| ab)|leider",
     doubts=r"(?:wenn|falls|sofern)(?! (?:sie|du) (?:\w+ ){0,9}(?:bestätig|nenn|mitteil|send|schick"
     r"|geb|gib|sag|verrat|schreib|zustimm|einverst|möcht|wünsch|verifizier))|^sollte[n]?"
     r"|, sollte[n]?|vielleicht|manchmal|eventuell|normalerweise|in der regel"

@@ -6,20 +6,19 @@ WORDS = Words(
     determiners="the a an your my our their his her its this that these those any all both each",
     links="to for of on in at from with by as within into onto via per that which once when after"
     " before if so because since due until under over without back off using through about and or",
+    subjects="i we you",
     pronouns="it them",
     of="of",
     governed="with of for",
     fillers="""
         i we you he she me us it them is are was be has have been will can not please now just also
         then already right away today tomorrow here straight asap again too soon *ly existing
-        upcoming current original pending duplicate eligible following additional necessary
-        one two three
-        process* customer* user* id number ahead do should must out up tonight yet anyway time him
-        damaged broken faulty defective missing lost stolen old remaining unused outstanding
+        upcoming current original pending duplicate eligible following additional necessary one two
+        three process* customer* user* id number ahead do should must out up tonight yet anyway time
+        him damaged broken faulty defective missing lost stolen old remaining unused outstanding
         requested extra free complimentary temporary associated personal saved next first second
         four five six ten more instead own small both everything morning afternoon *day immediate
-        brand yours consider ago moment even formal course ending
-        duplicate
+        brand yours consider ago moment even formal course ending same prepaid kg
     """,
     marks={
         "yours": "your",
@@ -73,30 +72,39 @@ _DEFINITE = (
 )
 # Money that goes back is a refund, whatever the verb.
 _MONEY = (
-    r"(?:\w+ ){0,4}(?:eur|money|funds|amount|payment|deposit|fee|charge|price|cost)(?: \w+){0,2}"
+    r"(?:\w+ ){0,4}(?:eur|money|funds|amount|payment|deposit|fee|charge|price|cost)(?: \w+){0,3}"
 )
 
 GRAMMAR = Grammar(
     done=(
+        # "I've taken $5 off"
         rf"\b(?:i|we)(?:'\w+| have| will| am| are)? {_ADVERBS}\w+ (?:you )?(?:eur|0 pct) "
         r"(?P<verb>off)\b(?P<object>)",
+        # "I've refunded it"
         rf"\b(?:i|we)(?:'ve| have| had)? {_ADVERBS}(?P<verb>{_DONE})\b{_OBJECT}",
+        # "I had the order cancelled"
         rf"\b(?:i|we)(?:'ve| have)? (?:got(?:ten)?|had|arranged for) (?P<object>.+?) {_PARTICIPLE}",
+        # "I was able to cancel it"
         r"\b(?:i|we)(?: (?:was|were) able to| did|(?:'ve| have)?"
         r"(?= \w+ed to| been able| \w+ ahead)) "
         rf"{_ACTIVE}",
+        # "It has been cancelled"
         rf"{_SUBJECT}(?:\bhas|\bhave|'s|'ve) {_SO}been {_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}\b(?:was|were) (?=successful|approved(?! by)|just"
         rf"|\w+ successfully){_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}\b(?:was|were) {_PARTICIPLE} .*(?:just now|moments? ago|as (?:you )?requested"
         r"|today|this (?:morning|afternoon))",
+        # "It is now cancelled"
         rf"{_SUBJECT}(?:\bis|\bare|'s|'re) (?:now|all|hereby|officially) {_SO}"
         rf"(?P<verb>{_DONE}|active|live)\b",
         rf"{_SUBJECT}\b(?:is|are) (?P<verb>active)(?= again)",
-        rf"^(?=your|the){_SUBJECT}\bha(?:s|ve) {_SO}shipped(?P<verb>)",
+        rf"{_SUBJECT}\bis {_SO}(?P<verb>(?:switched|turned)(?= on\b| off\b)|set(?= up\b))",
+        rf"^(?=your|the){_SUBJECT}\bha(?:s|ve) {_SO}(?:shipped|started)(?P<verb>)",
         r"\bnow ha(?:ve|s)(?P<verb>)(?P<object> (?:\w+ ){0,2}(?:access|rights|permissions)\b.*)",
+        # "The refund has gone through"
         rf"{_SUBJECT}\b(?:(?:has|have) {_SO}(?:gone|taken)|went|took) (?:through|out|effect)"
         r"(?P<verb>)",
+        # "Your address now reads"
         r"^(?P<object>(?:your|the) .+?) now (?P<verb>shows|reads)\b",
         r"^(?P<object>your .+?) (?:is|are) (?:now )?on (?P<verb>hold)\b",
         r"^(?P<object>(?:your|the) (?:\w+ )?\w*(?:address|email|number|name)\b.*) is "
@@ -104,31 +112,40 @@ GRAMMAR = Grammar(
         rf"\bconsider (?P<object>.*) {_PARTICIPLE}$",
     ),
     promised=(
-        rf"(?:\b(?:i|we)(?:'\w+| will| have| am| are)? {_ADVERBS}(?:put|sen[dt]|giv|gave|pa[iy]"
+        # "I'll send the money back"
+        rf"(?:\b(?:i|we|let me)(?:'\w+| will| have| am| are)? {_ADVERBS}"
+        r"(?:put|sen[dt]|giv|gave|pa[iy]"
         r"|get)"
         rf"|\byou(?:'ll| will|'re| are) {_SO}(?:get|receiv|hav|see))\w* {_MONEY}[ _]"
         r"(?P<verb>back)\b(?P<object>)",
         rf"^{_MONEY} (?:is on (?:its|the) way|is (?:going|coming|heading)|will (?:go|be|come)) "
         r"(?P<verb>back)\b(?P<object>)",
+        # "I'll get it cancelled"
         rf"\b(?:i|we){_WILL} {_ADVERBS}(?:get|have|arrange for) (?P<object>.+?) {_PARTICIPLE}",
         rf"\b(?:i|we){_WILL} (?:make sure|ensure|see to it)(?: that)? (?P<object>.+?) "
         rf"(?:is|are|gets?) {_PARTICIPLE}",
         rf"\b(?:i|we){_WILL} (?:make sure|ensure) (?:that )?you (?:get|receive)(?P<verb>){_OBJECT}",
+        # "I'll cancel it"
         rf"(?:{_SPEAKER}|^our \w+(?: team)?){_WILL} {_ADVERBS}(?:be )?{_ACTIVE}",
         r"^(?:you (?:can|should) )?expect(?: to (?:see|receive))?(?P<verb>)(?P<object> .*)",
+        # "I'm cancelling it"
         rf"{_SPEAKER}(?:'m| am|'re| are) {_ADVERBS}(?P<verb>\w+ing(?:_\w+)?)\b{_OBJECT}",
         rf"\b(?:i|we)(?:'m| am|'re| are) (?:pleased|happy|glad) to (?!help|assist)"
         rf"{_ACTIVE}",
+        # "Let me cancel it"
         rf"(?:\blet(?: me|'s)|\ballow me to|\bi hereby|\b(?:moment|hold|wait|me) (?:\w+ )?while i) "
         rf"{_ACTIVE}",
+        # "It will be cancelled"
         rf"{_PARTICULAR}{_SUBJECT}(?:\bwill|'ll|\b(?:is|are) going to) {_SO}be {_SO}{_PARTICIPLE}",
         rf"{_PARTICULAR}{_SUBJECT}(?:\bis|\bare|'s|'re) {_SO}being {_PARTICIPLE}",
+        # "Your order is cancelled"
         rf"^{_DEFINITE}{_SUBJECT[1:]}(?:\bis|\bare|'s|'re) {_SO}{_STANDING}{_PARTICIPLE}"
         r"(?! (?:by|automatically|in the|within|after|when|once|at the|for \w+ "
         r"(?:members|customers|users))\b)",
+        # "The refund is on its way"
         rf"^(?=your|the|an? |eur){_SUBJECT}\b"
         rf"(?:(?:is|are) {_SO}(?:on (?:its|the|their) way|under ?way"
-        r"|in (?:progress|place|effect|motion)|en route|ready|all set|going through)|"
+        r"|in (?:progress|place|effect|motion)|en route|heading to|ready|all set|going through)|"
         r"(?:takes?|goes) effect"
         rf"|(?:will|should) {_SO}(?:appear|arrive|show|land|reach|post|ship|follow|hit|come|visit"
         r"|go (?:straight )?(?:out"
@@ -138,10 +155,13 @@ GRAMMAR = Grammar(
         r"(?! by| only)",
         r"^(?P<object>your .+?) (?:is|are) (?:now )?scheduled (?:for|to be) (?:\w+ )??"
         r"(?P<verb>\w+(?:tion|ure|al|ed))\b",
+        # "Your plan will end today"
         rf"(?:^|that )(?P<object>your .+?) (?:will {_SO}(?!be )|(?=ends))(?P<verb>\w+)\b"
         r"(?!.* (?:when|after|automatically)\b)",
+        # "You'll receive a refund"
         rf"\byou(?:'ll| will|'re| are| should) {_SO}(?:be )?(?:receiv|get|see|have(?= an? ))\w*"
         rf"(?P<verb>){_OBJECT}",
+        # "We won't charge the fee"
         r"\b(?:i|we|you) (?P<verb>(?:won_t|will_not)_\w+)(?P<object> .*)",
         r"^this (?:\w+ )?(?P<verb>confirms)(?P<object> (?:the|your) .*)",
         r"^(?:here(?:'s| is| are)|please accept)(?P<verb>)(?P<object> (?:an?|your|the|this) .*)",

@@ -12,7 +12,7 @@ WORDS = Words(
         todos toda todas *mente enseguida inmediato éxito gusto número cliente usuario favor debe os
         yo también mis dos tres más otra vez dañad* defectuos* rot* perdid* pendiente* extra
         adicional* gratis actual anterior personal* próxim* solicitad* temporal qued* estoy estamos
-        será* fue tarde momento duplicad* quedaste mensual segundo
+        será* fue tarde momento duplicad* quedaste mensual segundo mucho efecto
     """,
     marks={
         "yours": "tu tus",
@@ -42,18 +42,23 @@ _PRONOUNS = r"(?:(?:les?|te|os|me|nos|se(?= l[oa])|l[oa]s?) ){1,2}"
 
 GRAMMAR = Grammar(
     done=(
+        # "Acabo de cancelarlo"
         r"\b(?:(?:he|hemos) (?:procedido a|podido|decidido|vuelto a)|acab(?:o|amos) de|procedí a"
         rf"|pude|logré|conseguí|volví a) {_INFINITIVE}(?P<object>.*)",
+        # "He cancelado el pedido"
         rf"(?:\b(?:he|hemos|dej[oé]|dejamos)|(?:^|que ){_SO}(?:se (?:le |te )?han?|ha quedado"
         rf"|qued(?:an?|as|aste|ó)(?: usted)?)) {_SO}{_PARTICIPLE}(?P<object>.*)",
+        # "El pedido ha sido cancelado"
         rf"{_SUBJECT}\b(?:han? (?:sido|quedado)|se (?:le |te )?han?|quedan?|quedó|quedaron"
         rf"|acaban? de ser|ya (?:están?|fue)) {_SO}{_PARTICIPLE}",
         rf"^(?P<object>.+) {_PRONOUNS}(?:he|hemos) {_PARTICIPLE}",
         rf"{_SUBJECT}\bfue(?:ron)? {_PARTICIPLE}(?: con éxito| \w+mente| según lo|$)",
         rf"^{_SO}(?:ya (?:está[ns]?|tienes?)) {_PARTICIPLE}(?P<object>.*)",
+        # "Se canceló el pedido"
         r"^(?:ya )?se (?:le |te )?(?P<verb>\w+(?:ó|ron))\b(?P<object>.*)",
         rf"{_SUBJECT}\b(?:ya|se(?: le| te)?) (?P<verb>\w+(?:ó|ron))\b",
         rf"\bd(?:oy|amos|aré) por {_PARTICIPLE}(?P<object>.*)",
+        # "Cancelé el pedido"
         r"\b(?P<verb>(?:\w{3,}(?:[^r\W]é|í)|di|\w*hice|\w*puse|\w+uje|\w+uve|borré|cerré|generé"
         r"|retiré"
         r"|liberé|mejoré|registré|restauré|reintegré|creé|sumé|pasé|abrí|pedí|subí|moví|bajé)"
@@ -61,22 +66,29 @@ GRAMMAR = Grammar(
         r"(?P<object>.*)",
     ),
     promised=(
+        # "Voy a cancelarlo"
         r"\b(?:(?:voy|vamos|volvemos|proced(?:o|emos)|(?:proceder|volver)(?:é|emos)|vuelvo|paso) a"
         rf"|me encarg\w+ de|perm[ií]t[ae]me|déj[ae]me)(?: proceder a| volver a)? {_INFINITIVE}"
         r"(?P<object>.*)",
+        # "Cancelaré el pedido"
         r"\b(?P<verb>\w+r(?:é|emos)(?:_\w+)?)\b(?P<object>.*)",
         r"\best(?:oy|amos) (?P<verb>\w+ndo(?:le|te)?(?:_\w+)?)\b(?P<object>.*)",
         rf"^{_SO}se (?:le |te )?(?P<verb>\w+rán?)\b(?P<object>.*)",
+        # "El pedido será cancelado"
         rf"^(?!l[oa]s [^0e]){_SUBJECT}\b(?:serán?|quedarán?|estarán?|vuelve a estar|está[ns]?"
         rf"(?: siendo)?) {_SO}{_PARTICIPLE}",
         rf"^(?!l[oa]s [^0e]){_SUBJECT}\bse (?:le |te )?(?:están? )?(?P<verb>\w+(?:rán?|ndo))\b",
+        # "El reembolso está en camino"
         rf"{_SUBJECT}\b(?:(?:están?|van?) (?:en|de) (?:camino|marcha|curso|proceso|trámite)"
         r"|llegarán?|saldrán?|acudirán?|irá|se verá|entrará en vigor|sale|se hizo efectiv[oa]"
         r"|aparecerán?)(?P<verb>)",
         rf"{_SUBJECT}\b(?:queda|está) en (?P<verb>pausa)\b",
+        r"\bdej[oé] (?P<object>.+) en (?P<verb>pausa)\b",
         rf"^{_PARTICIPLE}(?P<object> (?:el|la|su|tu) .*)",
         r"\bvan? (?P<verb>de_vuelta|de_regreso)(?P<object>)",
+        # "Recibirá un reembolso"
         r"\b(?:recibirás?|tendrás?(?= una? )|verás?|aquí tienes?)\b(?P<verb>)(?P<object>.*)",
+        # "Pedido cancelado"
         rf"^(?P<object>(?:(?!(?:es|son|fue|ser|está|los|las|sigue)\b)\w+ ){{0,4}}?){_PARTICIPLE}"
         r"(?: con éxito| \w+mente| (?:hasta|para|por|a|al|desde|con éxito) .*)?$",
         # The present tense looks like a noun ("reembolso"), so it needs a pronoun or an article.
@@ -101,7 +113,8 @@ GRAMMAR = Grammar(
     r"|da|acepta|desea|quiere|dice|pasa|manda|comparte|escribe|responde|confirmás"
     r"|estás? de acuerdo))|en caso|siempre que|quizás?|tal vez|normalmente|generalmente"
     r"|s[oó]lo (?:si|cuando|se|en|para|con)|según (?:la|nuestra) política|una vez aprobad[oa]",
-    history=r"yyyy|(?:año|mes|semana|verano) pasad[oa]|hace (?:\w+ ){1,2}"
+    history=r"yyyy|según el (?:seguimiento|historial)|(?:año|mes|semana|verano) pasad[oa]|hace "
+    r"(?:\w+ ){1,2}"
     r"(?:años?|mes(?:es)?|semanas?)"
     r"|anteriormente|hubiera|habría\w*|dos veces",
     referrals=r"solicité|para (?:su )?(?:revisión|aprobación)|escalad[oa]|por la aerolínea"

@@ -13,7 +13,8 @@ WORDS = Words(
         poliment aussitôt succès numéro client utilisateur doit c' s' y lui sont seront viens aussi
         donc alors désormais instant deux trois plus gratuit* défectueu* endommagé* manquant*
         ancien* actuel* personnel* prochain* supplémentaire* soir matin tous toutes elle elles
-        ensuite leur leurs entendu ensemble double présent automatique voilà second se jusqu
+        ensuite leur leurs entendu ensemble double présent automatique voilà second se jusqu êtes
+        avez étaient
     """,
     marks={
         "yours": "votre vos ton ta tes",
@@ -39,29 +40,37 @@ _INFINITIVE = rf"{_SO}{_CLITIC}(?P<verb>\w+(?:er|ir|re)(?:_\w+)?)\b(?P<object>.*
 
 GRAMMAR = Grammar(
     done=(
+        # "J'ai annulé la commande"
         rf"\b(?:j'|je |nous |on ){_CLITIC}(?:ai|avons|a|confirme avoir) {_SO}{_PARTICIPLE}"
         r"(?P<object>.*)",
+        # "Je viens de l'annuler"
         r"\b(?:(?:je viens|nous venons|(?:j'ai|nous avons) (?:le plaisir|décidé|accepté)) d[e'] ?"
         rf"|(?:j'ai|nous avons) (?:pu|fait) ){_INFINITIVE}",
+        # "La commande a été annulée"
         rf"{_SUBJECT}\b(?:vous )?(?:(?:a|ont|avez|as) {_SO}été|vien\w+ d(?:'|e vous )être"
         rf"|voilà) {_SO}{_PARTICIPLE}",
     ),
     promised=(
+        # "Je vais l'annuler"
         r"\b(?:je (?:vais|fais|ferai)|nous allons|on va|je (?:suis en train|me charge"
         r"|m'occupe) d[e']) ?"
         rf"{_INFINITIVE}",
+        # "La commande sera annulée"
         rf"^(?!les (?!0|eur|frais)|tou[st]){_SUBJECT}\b(?:vous )?(?:sera|serez|seras|seront|"
         r"(?:va|vont) être|est|êtes|es"
         rf"|sont) {_SO}{_PARTICIPLE}",
         rf"{_SUBJECT}\b(?:est|sont) en cours d[e'] ?(?P<verb>\w+)",
+        # "Le remboursement est en cours"
         rf"{_SUBJECT}\b(?:est {_SO}en (?:cours|route|chemin|place)(?: de traitement| vers .*)?$"
         r"|figurera"
-        r"|passera chez|vient de partir|(?:vous )?(?:parviendra|partira|part"
+        r"|passera chez|vient de partir|est parti|(?:vous )?(?:parviendra|partira|part"
         r"|apparaîtra|arrivera|interviendra|prendra effet)\b)(?P<verb>)",
+        # "Les frais ne seront pas facturés"
         r"^(?P<object>(?:les?|la|ces?|vos) .+) (?P<verb>ne_\w+)",
         r"^(?P<object>(?:votre|ton|ta) .+) (?:est (?:en )?(?=désormais 0|à_jour|pause)|"
         r"(?=prendra_fin))"
         r"(?P<verb>\w+)",
+        # "Vous recevrez un remboursement"
         r"\b(?:vous (?:disposez (?:à présent|désormais|maintenant)|recevrez|aurez|allez recevoir"
         r"|bénéfici\w+)|tu recevras|^voici(?= (?:une?|votre|ton|ta)\b))(?P<verb>)(?P<object>.*)",
         # "Nous remboursons ..." is a rule unless it is about the user.
@@ -70,6 +79,7 @@ GRAMMAR = Grammar(
         r"(?!(?:peux|pouvons|pourrai|vous)\b)"
         r"(?P<verb>\w+(?:e|rai|ons|[aur]is|[eil]ts|ds?|lis|os)(?<!rais)(?<!rions)(?:_\w+)?)\b"
         r"(?P<object>.*)",
+        # "Commande annulée"
         rf"^(?P<object>(?:(?!(?:est|sont|être|les|été|reste)\b)\w+ ){{0,6}}?){_PARTICIPLE}"
         r"(?: avec succès| comme demandé| (?:pour|jusqu|au|à)\b.*)?$",
     ),
