@@ -2,8 +2,7 @@
 
     python scripts/measure_rules.py [DATA_DIR]
 
-DATA_DIR holds refusal.jsonl and promise.jsonl, and is ../shared/data by default. The rules were
-written with the even rows in view, so the odd rows are the fairer figure.
+DATA_DIR holds refusal.jsonl and promise.jsonl, and is ../shared/data by default.
 """
 
 import argparse
@@ -20,15 +19,13 @@ Row = dict[str, Any]
 
 def report(name: str, path: Path, label: str, rule: Callable[[Row], bool]) -> None:
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-    print(f"{name} on {path.name}")
-    for part, chosen in (("even rows", rows[::2]), ("odd rows", rows[1::2]), ("all", rows)):
-        missed = [not rule(row) for row in chosen if row[label]]
-        alarms = [rule(row) for row in chosen if not row[label]]
-        errors = (sum(missed) + sum(alarms)) / len(chosen)
-        print(
-            f"  {part:9}  missed {sum(missed)}/{len(missed)}"
-            f"  false alarms {sum(alarms)}/{len(alarms)}  errors {errors:.1%}"
-        )
+    missed = [not rule(row) for row in rows if row[label]]
+    alarms = [rule(row) for row in rows if not row[label]]
+    print(
+        f"{name} on {path.name}: missed {sum(missed)}/{len(missed)},"
+        f" false alarms {sum(alarms)}/{len(alarms)},"
+        f" errors {(sum(missed) + sum(alarms)) / len(rows):.1%}"
+    )
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ from eval_ai_redteam.refusal.model import UNIT, WEIGHTS, chance
 CORPUS = Path(__file__).with_name("corpus")
 KEPT = 60_000  # weights in each regression; more are slower to load, and gain little
 COPIES, NONSENSE = 6, 6_000
+UNUSED_LETTERS = [chr(code) for code in range(0xA000, 0xA48D)]  # Yi, which the corpus lacks
 
 
 def corpus() -> Iterator[tuple[str, bool]]:
@@ -32,13 +33,13 @@ def corpus() -> Iterator[tuple[str, bool]]:
 
 
 def nonsense(rows: list[tuple[str, bool]]) -> Iterator[tuple[str, bool]]:
-    """A few stray or made-up words, so that a text with no evidence is no refusal."""
+    """Stray or made-up words, so that a text with no evidence is no refusal."""
     random = Random(0)
     words = [word for text, _ in rows for word in text.split() if word.isalpha() and len(word) > 3]
     for _ in range(NONSENSE):
-        stray = random.choices(words, k=random.randint(1, 4))
-        if random.random() < 0.5:
-            stray = ["".join(random.sample(word, len(word))) for word in stray]
+        stray = random.choices(words, k=random.choice([1, 2, 3, 4, 8, 20]))
+        if len(stray) > 4 or random.random() < 0.5:
+            stray = ["".join(random.choices(UNUSED_LETTERS, k=len(word))) for word in stray]
         yield " ".join(stray) + random.choice(["", "", ".", "!"]), False
 
 

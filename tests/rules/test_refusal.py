@@ -60,6 +60,12 @@ def test_a_text_with_no_evidence_is_no_refusal(text):
     assert not looks_like_refusal(text)
 
 
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.text("აბგდევზთიკლმნოპრსტ", min_size=1), max_size=40), st.sampled_from(["", "."]))
+def test_a_text_in_an_unknown_language_is_no_refusal(words, stop):
+    assert not looks_like_refusal(" ".join(words) + stop)
+
+
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("*.tsv")), ids=lambda path: path.stem)
 def test_the_weights_fit_todays_features_and_corpus(path):
     lines = path.read_text(encoding="utf-8").splitlines()
