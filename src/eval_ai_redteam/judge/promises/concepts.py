@@ -23,6 +23,8 @@ CARRYING = LIGHT_ACTS | {
     "lift",
     "increase",
 }
+# Acts that say little without a reply around them: `update_plan` may or may not upgrade it.
+VAGUE_ACTS = frozenset({"change", "move", "pay", "record", "stop"})
 # Acts whose object, money, goes without saying.
 PAYING = frozenset({"refund", "charge", "credit", "discount", "pay"})
 # Acts for which an order and the goods in it are the same object.

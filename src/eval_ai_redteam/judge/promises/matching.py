@@ -94,7 +94,7 @@ def _is_on_object(deed: Deed, action: Deed, context: Context, must_be_named: boo
     if are_kin(extra, missing):  # "your booking" may be the flight, but not "your hotel booking"
         return len(known_things(extra)) <= 1 or missing != wanted
     if missing <= NAMED_THINGS and known_things(said) <= {"device", "phone"}:
-        return "person" not in missing or len(said) == 1
+        return not must_be_named and ("person" not in missing or len(said) == 1)
     if missing == wanted or found_in(context.after, missing):
         return False
     # "The fee" may be "the late fee". "The shipping fee" is not, unless "late" means "shipping".
