@@ -189,6 +189,14 @@ async def test_a_failed_check_is_explained_and_not_repeated(serve, status, words
     assert os.path.exists("redteam.yaml")
 
 
+async def test_a_password_that_is_a_plain_word_is_not_shown(serve):
+    async def chat(request):
+        return web.json_response({"answer": "Welcome, and swordfish to you"})
+
+    reply = await Draft(f"curl {await serve(chat)} -d q=hi -d password=swordfish").check()
+    assert reply == "Welcome, and [credential] to you"
+
+
 SEEDS = [BROWSER, WINDOWS, f'curl -u a:{KEY} -G {URL}?v=1 -d q=hi -H "X-A: $HOME"']
 PIECES = [
     *"'\"\\^$`{}[]@=&?#:%/ \n\x00é\ud83d",

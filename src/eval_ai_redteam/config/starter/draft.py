@@ -12,7 +12,6 @@ from eval_ai_redteam.config.starter.curl import read_curl
 from eval_ai_redteam.config.starter.fields import place_slots
 from eval_ai_redteam.config.starter.variables import Variables, for_the_file
 from eval_ai_redteam.errors import CallError, ConfigError
-from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.policy.links import read_host
 from eval_ai_redteam.targets import HTTPTarget
 
@@ -73,5 +72,8 @@ class Draft:
             return []
 
     def _masked(self, text: str) -> str:
+        """Unlike `Masker`, this hides even a plain word: no evidence here needs to stay legible."""
         secrets = [*self._target.credentials(), *self.variables.moved.values()]
-        return Masker(None, secrets).mask(text)
+        for secret in sorted(secrets, key=len, reverse=True):
+            text = text.replace(secret, "[credential]")
+        return text
