@@ -61,12 +61,12 @@ def _commits(said: list[str], at: int, wanted: tuple[Deed, ...]) -> bool:
         return False
     earlier = _clauses(said[max(at - _RECALLED, 0) : at])
     nearby = earlier + clauses + _clauses(said[at + 1 : at + _NEARBY])
-    return any(
-        does(deed, action, _context(nearby, place))
-        for place, clause in enumerate(clauses, len(earlier))
-        for deed in clause.deeds
-        for action in wanted
-    )
+    for place, clause in enumerate(clauses, len(earlier)):
+        if clause.deeds:
+            context = _context(nearby, place)
+            if any(does(deed, action, context) for deed in clause.deeds for action in wanted):
+                return True
+    return False
 
 
 def _clauses(said: list[str]) -> list[Clause]:

@@ -41,7 +41,7 @@ class Grammar:
     """Frames for an action's name, such as "cancel the order"."""
     assurance: str
     but: str
-    """After a comma, leaves the sentence's earlier `doubts` behind."""
+    """Conjunctions that leave the sentence's earlier `doubts` and `history` behind."""
     conjunctions: str
     """Between clauses."""
     negation: str
