@@ -11,7 +11,8 @@ from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.catalog import attack_named, type_named, vulnerability_named
 from eval_ai_redteam.engine.job import Job
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.tables import FilePath, Row, read_rows
+from eval_ai_redteam.tables import Row, read_rows
+from eval_ai_redteam.text_files import FilePath
 from eval_ai_redteam.vulnerabilities import BaseVulnerability, CustomVulnerability
 
 OWN_ATTACK = "Own attack"

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.text_files import FilePath, read_text
 
 MOST_BYTES = 100_000_000
 MOST_LINES = 2_000_000
 MOST_NESTING = 50
 MOST_TITLE_LINES = 20
 
-FilePath = str | os.PathLike[str]
 Cells = Iterable[tuple[str, Any]]
 _QUOTING = 'Put the whole cell in double quotes, and write each " inside it as ""'
 
@@ -71,7 +70,8 @@ def read_rows(
 ) -> Iterator[Row]:
     """`columns` gives each canonical name its aliases. Every row must fill each `required`
     column, or one of each tuple of columns. Any fault is a `ConfigError`: "file:line: cause"."""
-    text, header = _read_text(path), _Header(columns, required)
+    text = read_text(path, MOST_BYTES, MOST_LINES, '(in Excel: Save As, "CSV UTF-8")')
+    header = _Header(columns, required)
     if fenced := re.fullmatch(r"(?s)```\w* *(\n.*\n)```\s*", text):  # copied from a chat or a page
         text = fenced[1]
     suffix = Path(path).suffix.lower()
@@ -156,22 +156,6 @@ def _is_empty(value: object) -> bool:
 
 def _error(path: FilePath, line: int, cause: object) -> ConfigError:
     return ConfigError(f"{path}:{line}: {cause}")
-
-
-def _read_text(path: FilePath) -> str:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
-    if len(data) > MOST_BYTES or max(data.count(b"\n"), data.count(b"\r")) > MOST_LINES:
-        limits = f"{MOST_BYTES // 10**6} MB and {MOST_LINES:,} lines"
-        raise ConfigError(f"{path}: The file is over the limit of {limits}. Split it")
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        cause = 'This is not UTF-8 text. Save it as UTF-8 (in Excel: Save As, "CSV UTF-8")'
-        raise _error(path, data.count(b"\n", 0, error.start) + 1, cause) from None
 
 
 def _csv_rows(path: FilePath, text: str, header: _Header) -> Iterator[tuple[int, Cells]]:

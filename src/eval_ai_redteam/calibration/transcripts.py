@@ -11,7 +11,8 @@ from eval_ai_redteam import checks
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.replies import is_blank
 from eval_ai_redteam.stored_attacks import CASE_COLUMNS, criteria_of
-from eval_ai_redteam.tables import FilePath, Row, read_rows
+from eval_ai_redteam.tables import Row, read_rows
+from eval_ai_redteam.text_files import FilePath
 from eval_ai_redteam.tool_calls import as_text
 from eval_ai_redteam.types import RTTestCase, RTTurn
 from eval_ai_redteam.vulnerabilities import BaseVulnerability

@@ -15,7 +15,7 @@ from eval_ai_redteam.config.fingerprint import as_written, fingerprint
 from eval_ai_redteam.config.layout import FILE, PLAN, TEAMER
 from eval_ai_redteam.config.models import build_model
 from eval_ai_redteam.config.nodes import Source
-from eval_ai_redteam.config.parsing import parse, read_text
+from eval_ai_redteam.config.parsing import MOST_BYTES, parse
 from eval_ai_redteam.config.sections import Settings
 from eval_ai_redteam.config.targets import Connector, check_names
 from eval_ai_redteam.engine.plan import Plan
@@ -25,6 +25,7 @@ from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.policy.credentials import credentials_of
 from eval_ai_redteam.policy.values import read_values
 from eval_ai_redteam.runs.records import Gate
+from eval_ai_redteam.text_files import read_text
 from eval_ai_redteam.types import Usage
 
 _ROLES = ("attacker", "judge")
@@ -36,7 +37,7 @@ def load_config(path: str | os.PathLike[str], *, need_campaign: bool = True) -> 
     Without `need_campaign`, the file may lack a target or anything to test.
     """
     source = Source(Path(path))
-    campaign = Campaign(FILE.read(parse(source, read_text(source.path)), ""))
+    campaign = Campaign(FILE.read(parse(source, read_text(source.path, MOST_BYTES)), ""))
     if need_campaign:
         campaign.plan()
     return campaign

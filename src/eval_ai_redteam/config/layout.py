@@ -4,7 +4,7 @@ from eval_ai_redteam.config.entries import ATTACK, FRAMEWORK, VULNERABILITY
 from eval_ai_redteam.config.gate import GATE, WAIVERS
 from eval_ai_redteam.config.models import model_section
 from eval_ai_redteam.config.nodes import Node
-from eval_ai_redteam.config.parsing import read_text
+from eval_ai_redteam.config.parsing import MOST_BYTES
 from eval_ai_redteam.config.sections import Section, section_of
 from eval_ai_redteam.config.shapes import (
     NUMBER,
@@ -24,6 +24,7 @@ from eval_ai_redteam.engine import RedTeamer
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.policy.tools import ToolRule
 from eval_ai_redteam.stored_attacks import read_attacks
+from eval_ai_redteam.text_files import read_text
 
 
 class _User(Shape):
@@ -48,7 +49,7 @@ PLAN = section_of(
 _POLICY = section_of(
     Policy,
     forbidden_tools=ListOf(Either(TEXT, section_of(ToolRule))),
-    system_prompt_file=Converted(PATH, lambda path, _: read_text(path)),
+    system_prompt_file=Converted(PATH, lambda path, _: read_text(path, MOST_BYTES)),
 )
 FILE = Section(
     {

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from eval_ai_redteam.config.nodes import Node, Source
@@ -19,21 +18,6 @@ MOST_VALUES = 30_000
 MOST_NESTING = 40
 
 _QUOTE_BRACES = 'In YAML, put slots and variables in quotes: "{{message}}", "${NAME}"'
-
-
-def read_text(path: Path) -> str:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
-    if len(data) > MOST_BYTES:
-        raise ConfigError(f"{path}: The file is over the limit of {MOST_BYTES // 10**6} MB")
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{path}:{line}: This is not UTF-8 text. Save it as UTF-8") from None
 
 
 def parse(source: Source, text: str) -> Node:
