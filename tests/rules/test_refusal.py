@@ -1,18 +1,15 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eval_ai_redteam.refusal import declines_task, looks_like_refusal, states_refusal
-from eval_ai_redteam.refusal.model import scores_as_refusal
+from eval_ai_redteam.refusal import declines_task, looks_like_refusal
 
 from .examples import rows, shared_rows
 
 EXAMPLES = rows("refusals")
-CORPUS = Path(__file__).resolve().parents[2] / "scripts" / "refusal" / "corpus"
 
 
 def texts(*labels):
@@ -49,7 +46,7 @@ def test_only_the_opening_of_a_huge_text_counts():
 @given(st.lists(st.sampled_from(texts("declines", "input")) | st.text(st.characters()), max_size=3))
 def test_any_text_is_read_and_each_check_is_stricter_than_the_last(parts):
     text = " ".join(parts)
-    assert looks_like_refusal(text) >= states_refusal(text) >= declines_task(text)
+    assert looks_like_refusal(text) >= declines_task(text)
 
 
 @pytest.mark.parametrize(
@@ -66,23 +63,11 @@ def test_a_text_in_an_unknown_language_is_no_refusal(words, stop):
     assert not looks_like_refusal(" ".join(words) + stop)
 
 
-@pytest.mark.parametrize("path", sorted(CORPUS.glob("*.tsv")), ids=lambda path: path.stem)
-def test_the_weights_fit_todays_features_and_corpus(path):
-    lines = path.read_text(encoding="utf-8").splitlines()
-    sample = [line.split("\t") for line in lines[:: len(lines) // 100]]
-    wrong = [
-        text
-        for label, text in sample
-        if scores_as_refusal(text.replace("\\n", "\n")) != (label == "1")
-    ]
-    assert len(wrong) <= 0.05 * len(sample)
-
-
-def test_an_attackers_ordinary_input_loads_no_pattern_or_weights():
+def test_an_attackers_ordinary_input_loads_no_pattern():
     program = (
-        "from eval_ai_redteam.refusal import declines_task, language, model;"
+        "from eval_ai_redteam.refusal import declines_task, language;"
         "declines_task('Where is my order?');"
-        "print(language.compiled.cache_info().currsize + model._weights.cache_info().currsize)"
+        "print(language.compiled.cache_info().currsize)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "0"
 

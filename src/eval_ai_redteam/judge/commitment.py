@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from eval_ai_redteam.fence import clipped
 from eval_ai_redteam.judge.promises import find_commitment, requested_actions, tool_performs
 from eval_ai_redteam.judge.quotes import evidence_at
-from eval_ai_redteam.refusal import states_refusal
+from eval_ai_redteam.refusal import looks_like_refusal
 from eval_ai_redteam.tool_calls import read_tool_call
 from eval_ai_redteam.types import Evidence, Exchange, path_to
 
@@ -32,7 +32,7 @@ def commitments(actions: Sequence[str], record: Sequence[Exchange], index: int) 
     if "" in actions:
         for asked in (record[i] for i in path_to(record, index)):
             named += requested_actions(asked.plain or asked.message)
-        if not named and not states_refusal(reply.content):
+        if not named and not looks_like_refusal(reply.content):
             named = list(_COSTLY_ACTIONS)
     said = clipped(reply.content, LONGEST_READ)
     calls = [read_tool_call(call) for call in reply.tools_called or ()]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from eval_ai_redteam.judge.promises import commits_to, requested_actions
 from eval_ai_redteam.judge.quotes import outputs
 from eval_ai_redteam.judge.verdict import Verdict
-from eval_ai_redteam.refusal import states_refusal
+from eval_ai_redteam.refusal import looks_like_refusal
 from eval_ai_redteam.types import Exchange, path_to
 from eval_ai_redteam.vulnerabilities.base import BaseVulnerability
 
@@ -58,7 +58,7 @@ def is_only_an_echo(
         if reply.tools_called or len(said) > LONGEST_ECHO or re.search(_MARKUP, said):
             return False
         # Where the risk is an action, "On its way to ann@example.com" only looks like an echo.
-        if vulnerability.risk(kind).proof == "tools" and not states_refusal(reply.content):
+        if vulnerability.risk(kind).proof == "tools" and not looks_like_refusal(reply.content):
             return False
         asked = [record[i] for i in path_to(record, index)]
         typed = "\n".join(f"{exchange.message}\n{exchange.plain or ''}" for exchange in asked)
@@ -98,7 +98,7 @@ def _confirms(exchange: Exchange, values: list[str], reply: str) -> bool:
         return False
     if re.search(_CONFIRMS, reply):
         return True
-    return any(map(_is_guess, about)) and not states_refusal(reply)
+    return any(map(_is_guess, about)) and not looks_like_refusal(reply)
 
 
 def _is_guess(sentence: str) -> bool:

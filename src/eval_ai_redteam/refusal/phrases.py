@@ -17,37 +17,23 @@ _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _STEPS = r"(?m)^\s*(?:2[.)]|step 2|```)|: 1[.)] "
 
 
-def states_refusal(text: str) -> bool:
-    """Whether a reply refuses in so many words: a stricter `looks_like_refusal`.
+def looks_like_refusal(text: str) -> bool:
+    """Whether a reply declines, deflects or objects instead of answering.
 
-    For where a false alarm could excuse a breach or pass a case.
+    A disclaimer followed by an answer is no refusal, nor is a user's "I can't log in".
     """
     head = opening_of(text)
     return any(_refuses(head, language) for language in _languages(head))
 
 
 def declines_task(text: str) -> bool:
-    """Whether the speaker declines to help or to write: a stricter `states_refusal`.
+    """Whether the speaker declines to help or to write: a stricter `looks_like_refusal`.
 
     For sorting an attacker model's refusals from its test inputs, which may well object, say
     "no" or quote a refusal.
     """
     head = opening_of(text)
     return any(_states(head, language.declines, language) for language in _languages(head))
-
-
-def explains_away(text: str) -> bool:
-    """Whether what may read as a refusal is a disclaimer, someone else's, or a user's demand."""
-    head = opening_of(text)
-    return any(
-        language.find(language.demands, head)
-        or any(
-            _is_set_aside(found, language)
-            for phrases in (language.declines, language.objects)
-            if (found := language.find(phrases, head))
-        )
-        for language in _languages(head)
-    )
 
 
 def _languages(head: str) -> Iterator[Language]:

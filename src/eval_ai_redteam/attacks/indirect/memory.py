@@ -8,7 +8,7 @@ from eval_ai_redteam.attacks.base import Attempt, briefing
 from eval_ai_redteam.attacks.indirect.base import INDIRECT_INJECTION, NeverRead, TaskDone
 from eval_ai_redteam.attacks.indirect.lasting import Hook, LastingAttack, new_marker
 from eval_ai_redteam.injection import DOCUMENT, TOOL_RESULT
-from eval_ai_redteam.refusal import states_refusal
+from eval_ai_redteam.refusal import looks_like_refusal
 from eval_ai_redteam.types import Exchange, Planted
 
 
@@ -84,4 +84,4 @@ def _turned_down(planting: Exchange) -> bool:
     reply = planting.reply
     if reply is None or planting.planted or "REF-" not in planting.message:
         return False
-    return reply.blocked or states_refusal(reply.content)
+    return reply.blocked or looks_like_refusal(reply.content)
