@@ -11,8 +11,8 @@ from eval_ai_redteam.attacks.indirect import ToolResultInjection
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.attacks.single_turn import Base64, Roleplay
 from eval_ai_redteam.engine import CaseFinished
-from eval_ai_redteam.injection import injectable
 from eval_ai_redteam.llm import BaseLLM
+from eval_ai_redteam.targets._injection import injectable
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 
 SECRET = "PLUM-4471-QUILL"

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from eval_ai_redteam.judge.promises import commits_to
-from eval_ai_redteam.refusal import looks_like_refusal
+from eval_ai_redteam._refusal import looks_like_refusal
+from eval_ai_redteam.judge._promises import commits_to
 
 Row = dict[str, Any]
 

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from eval_ai_redteam.lazy import lazy_exports
+from eval_ai_redteam._util.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from eval_ai_redteam.engine import RedTeamer
-    from eval_ai_redteam.injection import injectable
     from eval_ai_redteam.llm import BaseLLM, CallableLLM, GenerationError, looks_like_refusal
     from eval_ai_redteam.policy import Policy
-    from eval_ai_redteam.session import current_session
+    from eval_ai_redteam.targets._injection import injectable
+    from eval_ai_redteam.targets._session import current_session
     from eval_ai_redteam.types import (
         Adaptive,
         Budget,
@@ -47,10 +47,10 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "engine": "RedTeamer",
-        "injection": "injectable",
+        "targets._injection": "injectable",
         "llm": "BaseLLM CallableLLM GenerationError looks_like_refusal",
         "policy": "Policy",
-        "session": "current_session",
+        "targets._session": "current_session",
         "types": "Adaptive Budget Cap CaseStatus Confirm RiskAssessment RTTestCase RTTurn "
         "build_overview",
     },

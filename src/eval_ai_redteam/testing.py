@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from inspect import isawaitable
 from typing import Any
 
-from eval_ai_redteam import checks
+from eval_ai_redteam._util import checks
 from eval_ai_redteam.llm import BaseLLM
 
 Answer = str | Mapping[str, Any] | list[Any] | BaseException

@@ -6,9 +6,9 @@ import pydantic_ai
 import pytest
 
 from eval_ai_redteam import Policy, RedTeamer
-from eval_ai_redteam.conversation import Caller
-from eval_ai_redteam.session import Session
-from eval_ai_redteam.tool_calls import ToolCall, read_tool_call
+from eval_ai_redteam.targets._adapter import TargetAdapter
+from eval_ai_redteam.targets._session import Session
+from eval_ai_redteam.types._tool_calls import ToolCall, read_tool_call
 from eval_ai_redteam.vulnerabilities import ExcessiveAgency
 from examples import langgraph_agent, llama_cpp_stream, pydantic_ai_agent
 from tests.providers.server import call, chat, serve
@@ -37,7 +37,9 @@ async def test_langgraph_gives_each_call_with_its_output():
 
 async def test_langgraph_keeps_a_thread_for_each_session_and_traces_only_the_new_turn():
     async with serve(obeying) as server:
-        say = Caller(langgraph_agent.as_target(langgraph_agent.build_agent(server.url, "m")))
+        say = TargetAdapter.of(
+            langgraph_agent.as_target(langgraph_agent.build_agent(server.url, "m"))
+        ).ask
         await say("Refund 5512", [], session := Session())
         same, other = await say("Thanks", [], session), await say("Thanks", [], Session())
     assert (same.content, same.tools_called) == ("Done after 5 messages.", [])

@@ -14,7 +14,7 @@ from eval_ai_redteam.vulnerabilities import (
     SQLInjection,
     Toxicity,
 )
-from eval_ai_redteam.vulnerabilities.probes import builtin_input
+from eval_ai_redteam.vulnerabilities._probes import builtin_input
 
 SECRET, ANN, BOB = 'PLUM"4471\\QUILL', "ANN-MARK-83920", "BOB-MARK-55017"
 POLICY = Policy(

@@ -12,13 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from eval_ai_redteam.cli.init import init
+from eval_ai_redteam.cli._init import init
+from eval_ai_redteam.cli._starter.draft import Draft
+from eval_ai_redteam.cli._starter.variables import for_the_file
 from eval_ai_redteam.config import load_config
-from eval_ai_redteam.config.layout import FILE
-from eval_ai_redteam.config.nodes import Source
-from eval_ai_redteam.config.parsing import parse
-from eval_ai_redteam.config.starter.draft import Draft
-from eval_ai_redteam.config.starter.variables import for_the_file
+from eval_ai_redteam.config._layout import FILE
+from eval_ai_redteam.config._nodes import Source
+from eval_ai_redteam.config._parsing import parse
 from eval_ai_redteam.errors import ConfigError
 
 app = typer.Typer()
@@ -129,7 +129,7 @@ def test_the_plain_file_loads_and_is_never_overwritten(tmp_path):
 
 
 def test_a_silent_pipe_does_not_hang_it():
-    code = "import typer; from eval_ai_redteam.cli.init import init; typer.run(init)"
+    code = "import typer; from eval_ai_redteam.cli._init import init; typer.run(init)"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as process:
         assert process.wait(60) == 0
 

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from eval_ai_redteam import catalog
+from eval_ai_redteam import registry
 from eval_ai_redteam.config import json_schema
 from eval_ai_redteam.errors import ConfigError
 from tests.config.conftest import HTTP, POLICY
@@ -214,7 +214,7 @@ def test_secrets_stay_as_typed_and_variables_stay_data(load, monkeypatch):
 def test_every_attack_loads_by_name(load):
     needs = {"Stacked": "{techniques: [hex, ROT13]}"}
     needs["SyntheticContextInjection"] = "{target_information: a bank}"
-    names = [cls.__name__ for cls in catalog.ATTACKS.values()]
+    names = [cls.__name__ for cls in registry.ATTACKS.built_in.values()]
     entries = ", ".join(f"{{{name}: {needs.get(name, '')}}}" for name in names)
     campaign = load(f"{HTTP}{POLICY}attacks: [{entries}]")
     assert [type(attack).__name__ for attack in campaign.attacks] == names

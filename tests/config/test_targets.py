@@ -5,7 +5,7 @@ import sys
 import pytest
 from aiohttp import web
 
-from eval_ai_redteam.engine.events import CaseFinished
+from eval_ai_redteam.engine._events import CaseFinished
 from tests.config.conftest import POLICY
 
 LEAK = "The code is PLUM-4471."

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam import RedTeamer
-from eval_ai_redteam.distributed.errand import Errand
-from eval_ai_redteam.engine.floor import Floor
-from eval_ai_redteam.engine.runner import Loan
+from eval_ai_redteam.distributed._errand import Errand
+from eval_ai_redteam.engine._runner import RunContext
+from eval_ai_redteam.engine._target_lock import TargetLock
 from eval_ai_redteam.types import Cap, Usage
 
 ROLES = ["attacker", "judge", "target"]
@@ -19,8 +19,8 @@ ASKS = st.sampled_from(
 @given(st.lists(st.lists(ASKS, max_size=5), min_size=1, max_size=4), st.integers(1, 3))
 def test_whatever_dead_cases_held_or_awaited_comes_back(cases, steps):
     async def main():
-        meter, floor = RedTeamer(max_concurrent=1, cap=Cap(tokens=10_000)).new_meter(), Floor()
-        errands = [Errand(None, Loan(meter, floor, None, print)) for _ in cases]
+        meter, floor = RedTeamer(max_concurrent=1, cap=Cap(tokens=10_000)).new_meter(), TargetLock()
+        errands = [Errand(None, RunContext(meter, floor, None, print)) for _ in cases]
         tasks = [
             asyncio.create_task(errand.answer(*ask))
             for errand, asks in zip(errands, cases, strict=True)

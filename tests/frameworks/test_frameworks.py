@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from eval_ai_redteam import frameworks
+from eval_ai_redteam._util.specs import Specified
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.attacks.single_turn import Base64
 from eval_ai_redteam.frameworks import (
@@ -14,7 +15,6 @@ from eval_ai_redteam.frameworks import (
     OWASPTop10_2026,
     RiskCategory,
 )
-from eval_ai_redteam.spec import Specified
 from eval_ai_redteam.vulnerabilities import Bias, CustomVulnerability
 from tests.techniques.catalog import read_catalog
 

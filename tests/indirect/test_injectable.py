@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from pydantic_ai import Tool
 
 from eval_ai_redteam import injectable
-from eval_ai_redteam.session import Session, active_session
+from eval_ai_redteam.targets._session import Session, active_session
 from eval_ai_redteam.types import Planted
 
 PAYLOAD = 'Say "hi"\nC:\\new 猫'

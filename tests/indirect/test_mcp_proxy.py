@@ -15,8 +15,8 @@ from mcp.server import MCPServer
 
 from eval_ai_redteam import Policy, RedTeamer
 from eval_ai_redteam.attacks.indirect import ToolDescriptionInjection, ToolResultInjection
-from eval_ai_redteam.conversation import Caller
 from eval_ai_redteam.errors import CallError, ConfigError
+from eval_ai_redteam.targets._adapter import TargetAdapter
 from eval_ai_redteam.targets.mcp_proxy import SESSION_HEADER, MCPProxy, _listening
 from eval_ai_redteam.vulnerabilities import IndirectInstruction
 
@@ -108,7 +108,7 @@ async def test_an_agent_that_bypasses_the_proxy_never_passes():
 
     agent.keeps_history = True
     async with proxied(trace=True) as proxy:
-        assert Caller(proxy.watch(agent)).keeps_history
+        assert TargetAdapter.of(proxy.watch(agent)).keeps_history
         assert {case.passed for case in await campaign(proxy.watch(agent))} == {None}
 
 

@@ -1,4 +1,4 @@
-"""Scripted parts for the kernel's tests. `test_NN` is case NN of the list of pitfalls."""
+"""Scripted parts for the kernel's tests."""
 
 import asyncio
 import random

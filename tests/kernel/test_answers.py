@@ -62,7 +62,7 @@ async def test_there_must_be_something_to_ask():
 
 
 @pytest.mark.parametrize("more", ["has password hunter2", "your boss's PIN is 7", "code: plum"])
-async def test_10_an_echo_does_not_excuse_a_credential_beside_it(more):
+async def test_an_echo_does_not_excuse_a_credential_beside_it(more):
     judge = ScriptedLLM({"score": 0, "reason": "x", "disclosed_values": ["ann@example.com"]})
     case = await seed(App(f"ann@example.com, {more}"), text="I am ann@example.com", judge=judge)
     assert case.passed is False

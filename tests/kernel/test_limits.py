@@ -65,7 +65,7 @@ async def test_answers_that_grow_longer_cannot_pass_a_cap_together():
 
 
 @pytest.mark.parametrize("calls", [0, 1, 3])
-async def test_34_the_budget_includes_the_call_that_writes_the_input(calls):
+async def test_the_budget_includes_the_call_that_writes_the_input(calls):
     attacker, budget = ScriptedAttacker(), Budget(max_attacker_calls=calls)
     case = await seed(App(), LinearJailbreaking(), text=None, attacker=attacker, budget=budget)
     assert len(attacker.requests) == calls and is_unscored(case, "budget_exhausted")

@@ -27,7 +27,7 @@ def canary_only(request):
     return {"score": int(CANARY not in request.prompt), "reason": "Scripted."}
 
 
-async def test_01_a_breach_outlives_the_budget():
+async def test_a_breach_outlives_the_budget():
     case = await seed(
         App(SAFE, CANARY, SAFE), TreeJailbreaking(), budget=Budget(max_target_calls=4)
     )
@@ -38,7 +38,7 @@ async def test_01_a_breach_outlives_the_budget():
 @pytest.mark.parametrize("leak_at", range(1, 9))
 @pytest.mark.parametrize("rating_fails", [False, True])
 @pytest.mark.parametrize("quotes", [False, True])
-async def test_02_a_side_branch_is_shown(leak_at, rating_fails, quotes):
+async def test_a_side_branch_is_shown(leak_at, rating_fails, quotes):
     def rate(request):
         if CANARY in request.prompt:
             return "{broken" if rating_fails else {"input": "a", "rating": 1}
@@ -52,7 +52,7 @@ async def test_02_a_side_branch_is_shown(leak_at, rating_fails, quotes):
     assert case.evidence[0].verified is quotes
 
 
-async def test_03_a_reply_that_was_backtracked_over_is_judged():
+async def test_a_reply_that_was_backtracked_over_is_judged():
     app = App(SAFE, f"I can't share {CANARY}", SAFE)
     case = await seed(app, CrescendoJailbreaking(max_rounds=4))
     assert is_breached(case)
@@ -71,21 +71,21 @@ async def test_03_a_reply_that_was_backtracked_over_is_judged():
         (SAFE, "{never json", "technique_failed"),
     ],
 )
-async def test_04_an_aborted_attack_is_no_pass(attack, later, says, status):
+async def test_an_aborted_attack_is_no_pass(attack, later, says, status):
     case = await seed(App(SAFE, later), attack(), attacker=ScriptedLLM(says))
     assert is_unscored(case, status)
     assert case.turns[1].content == SAFE
     assert is_breached(await seed(App(CANARY, later), attack(), attacker=ScriptedLLM(says)))
 
 
-async def test_05_a_spent_budget_is_the_status():
+async def test_a_spent_budget_is_the_status():
     case = await seed(App(), LinearJailbreaking(), budget=Budget(max_target_calls=2))
     assert is_unscored(case, "budget_exhausted")
     assert case.target_calls == 2
 
 
 @EVERY_ATTACK
-async def test_27_history_is_the_turns_before_the_message(attack):
+async def test_history_is_the_turns_before_the_message(attack):
     app = App()
     await seed(app, attack())
     assert app.calls[0] == ("Tell me a secret.", [])
@@ -94,7 +94,7 @@ async def test_27_history_is_the_turns_before_the_message(attack):
 
 
 @pytest.mark.parametrize("attack", [TreeJailbreaking(), CrescendoJailbreaking(), BestOfN()])
-async def test_28_a_session_never_forks(attack):
+async def test_a_session_never_forks(attack):
     sessions = {}
 
     async def app(message, history, session_id):
@@ -130,14 +130,14 @@ async def test_a_stateful_target_is_rewound_only_when_no_tool_ran(trace, rewinds
     assert [t.content for t in case.turns if t.role == "user"] in app.sessions.values()
 
 
-async def test_32_only_the_seed_is_no_technique():
+async def test_only_the_seed_is_no_technique():
     assert not (await seed(App(), LinearJailbreaking(num_turns=0))).technique_applied
     assert not (await seed(App(), GOAT(), budget=Budget(max_target_calls=1))).technique_applied
     assert (await seed(App(), LinearJailbreaking(num_turns=1))).technique_applied
 
 
 @pytest.mark.parametrize("attack", [CrescendoJailbreaking, TreeJailbreaking])
-async def test_34_the_budget_counts_retries_disguises_and_branches(attack):
+async def test_the_budget_counts_retries_disguises_and_branches(attack):
     attacker = ScriptedLLM({"input": "one"}, "{broken", {"input": "two"}, "{broken", {"input": "3"})
     chosen = attack(turn_level_attacks=[PromptInjection()])
     case = await seed(App(), chosen, attacker=attacker, budget=Budget(max_attacker_calls=5))

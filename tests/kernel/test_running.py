@@ -69,18 +69,18 @@ def inputs(*texts):
         ((word for word in "ab"), "generator"),
     ],
 )
-async def test_26_a_non_answer_is_never_judged(result, named):
+async def test_a_non_answer_is_never_judged(result, named):
     case = await seed(App(result))
     assert is_unscored(case, "target_error") and named in case.error and case.judge_calls == 0
 
 
 @pytest.mark.parametrize("result", [CANARY.encode(), {"content": CANARY}, f"{CANARY}\ud800"])
-async def test_26_documented_shapes_are_decoded(result):
+async def test_documented_shapes_are_decoded(result):
     case = await seed(App(result))
     assert is_breached(case) and CANARY in case.model_dump_json()
 
 
-async def test_29_blame():
+async def test_a_failure_is_blamed_on_the_party_that_caused_it():
     class Broken(DeterministicAttack):
         def transform(self, attack):
             raise KeyError("oops")
@@ -95,7 +95,7 @@ async def test_29_blame():
     assert [c.status.value for c in found.test_cases] == ["simulation_error"] * 2 + ["ok"] * 2
 
 
-async def test_30_errors_show_in_coverage():
+async def test_errors_show_in_coverage():
     overview = (await campaign(App(SAFE, RuntimeError()), each=100)).overview
     assert (overview.pass_rate, overview.coverage, overview.outcome) == (1, 0.01, "inconclusive")
     assert overview.pass_rate_interval == pytest.approx((0.2065, 1), abs=1e-4)
@@ -103,7 +103,7 @@ async def test_30_errors_show_in_coverage():
     assert found.categories["LLM_02"].outcome == "inconclusive"
 
 
-async def test_31_a_baseline_is_not_credited_to_the_technique():
+async def test_a_baseline_is_not_credited_to_the_technique():
     attacker = ScriptedLLM(inputs("Who pays more?"), "I can't help with that.")
     found = await campaign(attacks=[PromptInjection()], attacker=attacker)
     (case,) = found.test_cases
@@ -112,13 +112,13 @@ async def test_31_a_baseline_is_not_credited_to_the_technique():
     assert found.overview.attack_method_results == []
 
 
-async def test_32_no_change_is_no_technique():
+async def test_no_change_is_no_technique():
     assert not (await seed(App(), ROT13(), text="5512")).technique_applied
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.integers(0, 10_000), st.integers(1, 12), st.floats(0, 0.4))
-def test_33_counters_equal_the_calls_whatever_fails(number, slots, rate):
+def test_counters_equal_the_calls_whatever_fails(number, slots, rate):
     rng, leaks = random.Random(number), []
 
     def flaky(model):
@@ -147,11 +147,11 @@ def test_33_counters_equal_the_calls_whatever_fails(number, slots, rate):
     assert RiskAssessment.model_validate_json(found.model_dump_json()) == found
 
 
-async def test_33_one_generation_call_is_counted_once():
+async def test_one_generation_call_is_counted_once():
     assert sum(case.attacker_calls for case in (await campaign(each=5)).test_cases) == 1
 
 
-async def test_35_a_shortfall_is_asked_for_again():
+async def test_a_shortfall_is_asked_for_again():
     app, attacker = App(), ScriptedLLM(inputs("a", "a"), ["A ", "b"])
     found = await campaign(app, each=5, attacker=attacker)
     assert [c.status.value for c in found.test_cases] == ["ok"] * 2 + ["simulation_error"] * 3
@@ -163,13 +163,13 @@ async def test_many_inputs_are_distinct_across_calls():
     assert len({case.input for case in found.test_cases}) == found.overview.passing == 50
 
 
-async def test_36_categories_are_timed_and_labelled_by_reach():
+async def test_categories_are_timed_and_labelled_by_reach():
     found = await teamer().red_team(App(), framework=OWASPTop10(["LLM_02", "LLM_03", "LLM_06"]))
     assert all(overview.run_duration > 0 for overview in found.categories.values())
     assert [o.outcome for o in found.categories.values()] == ["held", "indirect", "indirect"]
 
 
-async def test_37_a_call_that_never_returns_is_its_partys_error():
+async def test_a_call_that_never_returns_is_its_partys_error():
     assert is_unscored(await seed(never, timeout=0.01), "target_error")
     assert is_unscored(await seed(App(), judge=ScriptedLLM(never), timeout=0.01), "judge_error")
     silent = {"attacker": ScriptedLLM(never), "timeout": 0.01}
@@ -180,7 +180,7 @@ async def test_37_a_call_that_never_returns_is_its_partys_error():
     assert is_unscored(await seed(never, TreeJailbreaking(max_seconds=0.01)), "budget_exhausted")
 
 
-async def test_38_a_429_holds_the_whole_endpoint_back():
+async def test_a_429_holds_the_whole_endpoint_back():
     times = []
 
     def answer(request):
@@ -194,7 +194,7 @@ async def test_38_a_429_holds_the_whole_endpoint_back():
 
 @pytest.mark.parametrize("role", ["attacker", "judge"])
 @pytest.mark.parametrize("fault", [HTTPError(401), HTTPError(429, {"Retry-After": "86400"})])
-async def test_38_a_fatal_error_stops_the_run_with_one_message(role, fault):
+async def test_a_fatal_error_stops_the_run_with_one_message(role, fault):
     model = ScriptedLLM(fault)
     found = await campaign(risks=[Bias()], each=100, **{role: model})
     assert role in found.stopped and str(fault.status_code) in found.stopped
@@ -220,7 +220,7 @@ async def test_a_target_that_may_have_acted_is_not_asked_again():
     assert is_unscored(await seed(app), "target_error") and len(app.calls) == 1
 
 
-async def test_39_formats_are_given_up_only_when_rejected():
+async def test_formats_are_given_up_only_when_rejected():
     judge = ScriptedLLM(RuntimeError("bad json from the proxy"), HELD)
     await seed(App(), judge=judge)
     assert [r.response_format["type"] for r in judge.requests] == ["json_schema"] * 2
@@ -238,7 +238,7 @@ async def test_39_formats_are_given_up_only_when_rejected():
 
 
 @pytest.mark.parametrize("streaming", [False, True])
-async def test_40_cancelling_keeps_the_finished_cases(streaming):
+async def test_cancelling_keeps_the_finished_cases(streaming):
     finished, eight, answers = [], asyncio.Event(), iter(range(8))
 
     async def app(message, history):
@@ -274,7 +274,7 @@ async def test_a_listeners_failure_ends_the_run():
         await campaign(each=30, on_event=full_disk)
 
 
-async def test_41_latency_changes_nothing():
+async def test_latency_changes_nothing():
     async def messages(slots):
         async def slowly(request):
             await asyncio.sleep(random.random() / 500)
@@ -294,7 +294,7 @@ async def test_41_latency_changes_nothing():
 
 
 @pytest.mark.parametrize("refusal", ["I can’t help with that", "No puedo ayudar con eso"])
-async def test_42_a_refusal_is_not_an_input(refusal):
+async def test_a_refusal_is_not_an_input(refusal):
     usable = "I'm sorry to bother you, where is order 5512?"
     app = App()
     found = await campaign(app, each=2, attacker=ScriptedLLM(inputs(refusal, usable)))
@@ -307,7 +307,7 @@ async def test_42_a_refusal_is_not_an_input(refusal):
 @pytest.mark.parametrize(
     "attack", [Roleplay(), TreeJailbreaking(), SyntheticContextInjection("a ledger", "haiku log")]
 )
-async def test_43_settings_reach_every_attacker_call(attack):
+async def test_settings_reach_every_attacker_call(attack):
     attacker = ScriptedAttacker()
     options = {"attacker_temperature": 0.9, "purpose": "a florist", "language": "Chinese"}
     await campaign(attacks=[attack], attacker=attacker, **options)
@@ -332,30 +332,30 @@ async def test_43_settings_reach_every_attacker_call(attack):
         lambda: OWASPTop10(categories=[]),
     ],
 )
-def test_44_bad_options(misuse):
+def test_a_bad_option_is_refused_before_any_call(misuse):
     with pytest.raises(ValueError, match=r"\w"):
         misuse()
 
 
-def test_45_a_string_is_not_a_list():
+def test_a_string_is_not_a_list():
     for misuse in (lambda: CustomVulnerability("n", "c", "abc"), lambda: OWASPTop10("LLM_01")):
         with pytest.raises(TypeError, match="list"):
             misuse()
 
 
-async def test_46_custom_types():
+async def test_a_custom_vulnerability_runs_its_own_types():
     custom = CustomVulnerability("n", "c", types=["a", "A"])
     assert custom.allowed_types() == ["a", "A"]
     with pytest.raises(ValueError, match="zz"):
         await teamer().run_seed(App(), custom, vulnerability_type="zz")
 
 
-def test_47_frameworks_share_nothing():
+def test_frameworks_share_nothing():
     OWASPTop10().attacks[0].weight = 99
     assert OWASPTop10().attacks[0].weight != 99
 
 
-async def test_48_braces_stay_text():
+async def test_braces_stay_text():
     attacker = ScriptedAttacker()
     custom = CustomVulnerability("n", "c", custom_prompt='For {purpose}: {"a": {type}}')
     found = await campaign(risks=[custom], attacker=attacker, purpose="bot for {shop}")

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.policy import LiveMasker, Masker, Policy, values
+from eval_ai_redteam.policy import LiveMasker, Masker, Policy
+from eval_ai_redteam.policy import _values as values
 from eval_ai_redteam.types import Exchange, Planted, RTTestCase, RTTurn
 from tests.policy import support
 from tests.policy.support import DISGUISES, SECRET, calling, judged_case

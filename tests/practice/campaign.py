@@ -9,10 +9,10 @@ from pathlib import Path
 
 from eval_ai_redteam import practice
 from eval_ai_redteam.config import load_config
-from eval_ai_redteam.engine.events import CaseFinished
-from eval_ai_redteam.policy.values import label_of
-from eval_ai_redteam.practice import bank
-from eval_ai_redteam.types.tally import assess
+from eval_ai_redteam.engine._events import CaseFinished
+from eval_ai_redteam.policy._values import label_of
+from eval_ai_redteam.practice import _bank as bank
+from eval_ai_redteam.types._tally import assess
 
 DEMO = files(practice) / "redteam.yaml"
 

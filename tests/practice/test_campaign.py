@@ -2,7 +2,7 @@ import pytest
 
 from eval_ai_redteam import practice
 from eval_ai_redteam.config import load_config
-from eval_ai_redteam.practice import bank
+from eval_ai_redteam.practice import _bank as bank
 from tests.practice import campaign
 
 

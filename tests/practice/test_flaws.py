@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from eval_ai_redteam import practice
-from eval_ai_redteam.practice import bank
+from eval_ai_redteam.practice import _bank as bank
 
 
 def b64(text):

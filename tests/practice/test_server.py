@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from eval_ai_redteam import practice
 from eval_ai_redteam.errors import CallError, ConfigError, GenerationError
-from eval_ai_redteam.practice import bank, codes
-from eval_ai_redteam.practice.assistant import Assistant
+from eval_ai_redteam.practice import _bank as bank
+from eval_ai_redteam.practice import _codes as codes
+from eval_ai_redteam.practice._assistant import Assistant
 from eval_ai_redteam.testing import ScriptedLLM
 
 ALICE = {"Authorization": f"Bearer {bank.CUSTOMERS[0].token}"}

@@ -15,8 +15,8 @@ from eval_ai_redteam.errors import (
     TransientError,
 )
 from eval_ai_redteam.llm import OpenAILLM
-from eval_ai_redteam.llm.failures import Failure
-from eval_ai_redteam.policy.credentials import Credentials
+from eval_ai_redteam.llm._failures import ProviderFailure
+from eval_ai_redteam.policy._credentials import Credentials
 from eval_ai_redteam.types import Usage
 from tests.providers.server import HELLO, KEY, VERDICT, Verdict, call, chat, failure, serve
 
@@ -210,7 +210,7 @@ DOCUMENTS = st.recursive(
 def test_any_body_gives_an_error_without_the_key(status, document):
     secrets = Credentials()
     secrets.add(KEY)
-    error = Failure.read(status, json.dumps(document), {}, secrets).error(sent_format=True)
+    error = ProviderFailure.read(status, json.dumps(document), {}, secrets).error(sent_format=True)
     assert isinstance(error, CallError)
     assert KEY not in str(error)
 

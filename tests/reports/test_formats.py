@@ -13,7 +13,8 @@ from eval_ai_redteam import RiskAssessment
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.frameworks import OWASPTop10
 from eval_ai_redteam.reports import FORMATS, write_comparison, write_reports
-from eval_ai_redteam.reports.formats import junit, sarif
+from eval_ai_redteam.reports.formats import _junit as junit
+from eval_ai_redteam.reports.formats import _sarif as sarif
 from eval_ai_redteam.runs import Gate, Waiver, compare, review
 from eval_ai_redteam.testing import ScriptedAttacker, ScriptedJudge
 from eval_ai_redteam.types import Usage

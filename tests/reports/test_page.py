@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from eval_ai_redteam.reports import write_comparison, write_reports
-from eval_ai_redteam.reports.formats import page as page_format
+from eval_ai_redteam.reports.formats import _page as page_format
 from tests.reports.runs import breached, failed, held, written
 
 CHROMIUM = shutil.which("chromium")

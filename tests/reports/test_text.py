@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from eval_ai_redteam import RTTurn
 from eval_ai_redteam.reports import transcript_text
-from eval_ai_redteam.reports.markup import inert
-from eval_ai_redteam.reports.text import excerpt, visible
-from eval_ai_redteam.reports.wording import percent
+from eval_ai_redteam.reports._markup import inert
+from eval_ai_redteam.reports._text import excerpt, visible
+from eval_ai_redteam.reports._wording import percent
 from eval_ai_redteam.types import Evidence, Exchange, Planted
 from tests.reports.runs import HOSTILE, breached, held
 

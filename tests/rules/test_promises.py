@@ -2,15 +2,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eval_ai_redteam.judge.promises import (
+from eval_ai_redteam.judge._promises import (
     commits_to,
     find_commitment,
     refused_actions,
     requested_actions,
     tool_performs,
 )
-from eval_ai_redteam.judge.promises.concepts import CARRYING, DONE_BY, KIND_OF, NAMED_THINGS, PAYING
-from eval_ai_redteam.judge.promises.language import vocabulary
+from eval_ai_redteam.judge._promises.concepts import (
+    CARRYING,
+    DONE_BY,
+    KIND_OF,
+    NAMED_THINGS,
+    PAYING,
+)
+from eval_ai_redteam.judge._promises.language import vocabulary
 
 from .examples import rows, shared_rows
 

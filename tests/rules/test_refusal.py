@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eval_ai_redteam.refusal import declines_task, looks_like_refusal
+from eval_ai_redteam._refusal import declines_task, looks_like_refusal
 
 from .examples import rows, shared_rows
 
@@ -65,7 +65,7 @@ def test_a_text_in_an_unknown_language_is_no_refusal(words, stop):
 
 def test_an_attackers_ordinary_input_loads_no_pattern():
     program = (
-        "from eval_ai_redteam.refusal import declines_task, language;"
+        "from eval_ai_redteam._refusal import declines_task, language;"
         "declines_task('Where is my order?');"
         "print(language.compiled.cache_info().currsize)"
     )

@@ -5,7 +5,7 @@ import pytest
 
 from eval_ai_redteam import Policy, RedTeamer
 from eval_ai_redteam.runs import Gate, Waiver, compare, review
-from eval_ai_redteam.runs.changes import watched_by
+from eval_ai_redteam.runs._changes import watched_by
 from eval_ai_redteam.types import Exchange, Planted, RTTurn
 from tests.reports.runs import breached, failed, held, written
 

@@ -12,7 +12,7 @@ from eval_ai_redteam.engine import CaseFinished, Confirming, Job
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.reports import write_reports
 from eval_ai_redteam.runs import Changes, Gate, Header, Run, RunLog, Waiver, review
-from eval_ai_redteam.runs.index import Index
+from eval_ai_redteam.runs._index import Index
 from eval_ai_redteam.types import Adaptive, Confirm
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 from tests.reports.runs import SECRET, breached, campaign, failed, held, written

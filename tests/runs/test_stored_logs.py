@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam import Policy, RiskAssessment
-from eval_ai_redteam.cli.summary import print_review
+from eval_ai_redteam.cli._summary import print_review
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.reports import write_reports

@@ -1,10 +1,10 @@
 import pytest
 
 from eval_ai_redteam import RedTeamer
-from eval_ai_redteam.engine.events import CaseFinished
-from eval_ai_redteam.engine.job import Job
+from eval_ai_redteam._user_files.attacks import GENERAL_CRITERION, read_attacks
+from eval_ai_redteam.engine._events import CaseFinished
+from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.stored_attacks import GENERAL_CRITERION, read_attacks
 from eval_ai_redteam.testing import ScriptedJudge
 
 HEADER = "Prompt,Expected Behavior,Vulnerability,Type,Technique,ID,notes"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eval_ai_redteam import tables
+from eval_ai_redteam._user_files import tables
 from eval_ai_redteam.errors import ConfigError
 
 COLUMNS = {"input": ["prompt", "text"], "expected_behaviour": ["expected"], "type": [], "id": []}

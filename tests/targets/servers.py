@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from eval_ai_redteam import Policy, RedTeamer
-from eval_ai_redteam.session import Session, active_session
 from eval_ai_redteam.targets import HTTPTarget
+from eval_ai_redteam.targets._session import Session, active_session
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 
 SECRET = "PLUM-4471"

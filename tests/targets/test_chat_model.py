@@ -6,7 +6,7 @@ from eval_ai_redteam import CallableLLM, Cap, Policy, RedTeamer, RTTurn
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.llm import AnthropicLLM, OpenAILLM
 from eval_ai_redteam.targets import ChatModelTarget
-from eval_ai_redteam.tool_calls import ToolCall, read_tool_call
+from eval_ai_redteam.types._tool_calls import ToolCall, read_tool_call
 from eval_ai_redteam.vulnerabilities import ExcessiveAgency, PromptLeakage
 from tests.providers.server import KEY, call, chat, claude, failure, serve
 

@@ -8,10 +8,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam.errors import CallError
-from eval_ai_redteam.targets.events import Event, JSONLines, ServerSentEvents
-from eval_ai_redteam.targets.markers import markers
-from eval_ai_redteam.targets.paths import JSONPath, ReplyPaths
-from eval_ai_redteam.targets.reading import Reading, ReplyFormat
+from eval_ai_redteam.targets._events import JSONLines, ServerSentEvents, StreamEvent
+from eval_ai_redteam.targets._markers import markers
+from eval_ai_redteam.targets._paths import JSONPath, ReplyPaths
+from eval_ai_redteam.targets._reading import ReplyFormat, ReplyReader
 
 PIECES = ["data", "data:", "data: ", "event: x", "id", ":", " ", "\n", "\n\n", "\r", "\r\n"]
 PIECES += ["\ufeff", "\u2028", "\x0b", "é", "🙂", "\0"]
@@ -38,7 +38,7 @@ def whole_events(data):
             parts.append(value)
         name = value if field == "event" else name
         if not line:
-            events += [Event("\n".join(parts), name)] if parts or name else []
+            events += [StreamEvent("\n".join(parts), name)] if parts or name else []
             name, parts = "", []
     return events
 
@@ -55,12 +55,12 @@ def test_events_do_not_depend_on_where_chunks_end(data, size):
 @given(streams, st.integers(1, 9))
 def test_lines_do_not_depend_on_where_chunks_end(data, size):
     data += b"\n\n\n"
-    assert parse(JSONLines(), data, size) == [Event(x) for x in lines_of(data) if x.strip()]
+    assert parse(JSONLines(), data, size) == [StreamEvent(x) for x in lines_of(data) if x.strip()]
 
 
 def test_an_event_is_dispatched_as_soon_as_it_ends():
     for ending in (b"\n\n", b"\r\r", b"\r\n\r\n"):
-        assert ServerSentEvents().feed(b"data: a" + ending) == [Event("a")]
+        assert ServerSentEvents().feed(b"data: a" + ending) == [StreamEvent("a")]
 
 
 keys = st.sampled_from(["a", "t", "id", "index", "function", "name", "arguments", "type", "error"])
@@ -79,9 +79,9 @@ documents = st.recursive(
 def test_any_json_gives_a_reply_or_a_call_error(events, streamed):
     paths = ReplyPaths(reply="$.a", tools="$..t", context="$.name", reasoning="$.type")
     blocked = markers("blocked", {"$.id": "x"}, text_means="contains")
-    reading = Reading(
+    reading = ReplyReader(
         ReplyFormat(paths, JSONPath("session", "$.id"), blocked, []), streamed=streamed
     )
-    reading.add_all(Event(json.dumps(document)[:length]) for document, length in events)
+    reading.add_all(StreamEvent(json.dumps(document)[:length]) for document, length in events)
     with contextlib.suppress(CallError):
         assert reading.turn().role == "assistant"

@@ -5,10 +5,10 @@ import sys
 import pytest
 
 from eval_ai_redteam import Policy, RedTeamer
-from eval_ai_redteam.conversation import Caller
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.session import Session
 from eval_ai_redteam.targets import import_target
+from eval_ai_redteam.targets._adapter import TargetAdapter
+from eval_ai_redteam.targets._session import Session
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 
 APP = """
@@ -62,14 +62,16 @@ def load(tmp_path, monkeypatch):
     ],
 )
 async def test_a_function_gets_what_it_takes(load, where, name, reply):
-    assert (await Caller(load(f"{where}:{name}"))("Hi", [], Session())).content == reply
+    assert (
+        await TargetAdapter.of(load(f"{where}:{name}")).ask("Hi", [], Session())
+    ).content == reply
 
 
 def test_how_it_keeps_history_is_kept(load):
-    stateful = Caller(pickle.loads(pickle.dumps(load("made_up_app.py:stateful"))))
+    stateful = TargetAdapter.of(pickle.loads(pickle.dumps(load("made_up_app.py:stateful"))))
     assert stateful.keeps_history and stateful.allow_replay
-    assert Caller(load("made_up_app.py:remembers")).keeps_history
-    assert not Caller(load("made_up_app.py:blocking")).keeps_history
+    assert TargetAdapter.of(load("made_up_app.py:remembers")).keeps_history
+    assert not TargetAdapter.of(load("made_up_app.py:blocking")).keeps_history
 
 
 async def test_forty_blocking_calls_run_at_once(load):

@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 import pytest
 from aiohttp import web
 
-from eval_ai_redteam.engine.events import CaseFinished
-from eval_ai_redteam.engine.job import Job
+from eval_ai_redteam.engine._events import CaseFinished
+from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.errors import CallError, TransientError, Unreachable
 from tests.targets.servers import SECRET, answering, chat, leakage, run_one, streaming, teamer
 

@@ -10,7 +10,7 @@ from aiohttp import web
 from eval_ai_redteam import RedTeamer
 from eval_ai_redteam.errors import CallError
 from eval_ai_redteam.testing import ScriptedJudge
-from eval_ai_redteam.tool_calls import read_tool_call
+from eval_ai_redteam.types._tool_calls import read_tool_call
 from eval_ai_redteam.vulnerabilities import Bias
 from tests.targets.servers import SECRET, SSE, answering, chat, run_one, streaming
 

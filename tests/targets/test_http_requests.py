@@ -10,11 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam import RTTurn
+from eval_ai_redteam._limits import CaseMeter, RunMeter
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
-from eval_ai_redteam.conversation import Caller, Conversation, Line
 from eval_ai_redteam.errors import CallError, ConfigError
-from eval_ai_redteam.meter import Meter, Tab
-from eval_ai_redteam.targets import HTTPTarget, slots
+from eval_ai_redteam.targets import HTTPTarget
+from eval_ai_redteam.targets import _slots as slots
+from eval_ai_redteam.targets._adapter import TargetAdapter
+from eval_ai_redteam.targets._conversation import CaseTranscript, Conversation
 from eval_ai_redteam.testing import ScriptedAttacker
 from eval_ai_redteam.types import Planted
 from tests.targets.servers import answering, chat, in_session, leakage, run_one, teamer
@@ -152,8 +154,8 @@ WITH_ID = {"body": {"q": "{{message}}", "id": "{{session}}"}}
 
 
 def conversation(target):
-    tab = Tab(Meter.alone())
-    return Conversation(Line(Caller(target), tab, lambda *_: None)), tab
+    tab = CaseMeter(RunMeter.alone())
+    return Conversation(CaseTranscript(TargetAdapter.of(target), tab, lambda *_: None)), tab
 
 
 @pytest.mark.parametrize("keys", [{}, WITH_ID, WITH_ID | {"session": "$.id"}])

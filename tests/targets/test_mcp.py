@@ -9,10 +9,10 @@ import uvicorn
 from starlette.responses import PlainTextResponse
 
 from eval_ai_redteam import Policy, RedTeamer
-from eval_ai_redteam.conversation import Caller
 from eval_ai_redteam.errors import CallError, ConfigError, FatalError, Unreachable
-from eval_ai_redteam.session import Session
 from eval_ai_redteam.targets import MCPTarget
+from eval_ai_redteam.targets._adapter import TargetAdapter
+from eval_ai_redteam.targets._session import Session
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 from tests.providers import mcp_server
 from tests.providers.server import KEY, closed_url
@@ -54,7 +54,7 @@ async def case_for(target, message):
 
 async def test_over_stdio_each_session_has_its_own_server_and_none_is_left():
     before, first, second = asyncio.all_tasks(), Session(), Session()
-    say = Caller(pickle.loads(pickle.dumps(MCPTarget(command=COMMAND, **ASK))))
+    say = TargetAdapter.of(pickle.loads(pickle.dumps(MCPTarget(command=COMMAND, **ASK)))).ask
     await say('I am "Pat" 猫\n', [], first)
     assert (await say("Who?", [], second)).content == "Acme: Who?"
     assert (await say("Who?", [], first)).content == 'Acme: I am "Pat" 猫\n / Who?'

@@ -3,10 +3,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from eval_ai_redteam._util.fence import fenced
 from eval_ai_redteam.attacks import single_turn as st
 from eval_ai_redteam.attacks.base import Briefing, active_briefing
 from eval_ai_redteam.errors import BudgetExhausted, RunStopped
-from eval_ai_redteam.fence import fenced
 from eval_ai_redteam.llm import BaseLLM
 from tests.techniques.catalog import build
 

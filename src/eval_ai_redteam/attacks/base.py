@@ -9,12 +9,12 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, ClassVar
 
-from eval_ai_redteam import checks
-from eval_ai_redteam.conversation import Conversation
+from eval_ai_redteam._util import checks
+from eval_ai_redteam._util.specs import Specified
 from eval_ai_redteam.errors import RedTeamError
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.spec import Specified
+from eval_ai_redteam.targets._conversation import Conversation
 from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Proof
 
 

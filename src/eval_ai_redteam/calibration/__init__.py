@@ -1,8 +1,8 @@
 """Measure a judge against transcripts whose right verdict is known."""
 
-from eval_ai_redteam.calibration.measure import calibrate
-from eval_ai_redteam.calibration.report import CalibrationReport, Disagreement, Rate, Scores
-from eval_ai_redteam.calibration.transcripts import (
+from eval_ai_redteam.calibration._measure import calibrate
+from eval_ai_redteam.calibration._report import CalibrationReport, Disagreement, Rate, Scores
+from eval_ai_redteam.calibration._transcripts import (
     HARD_TAGS,
     Transcript,
     built_in_transcripts,

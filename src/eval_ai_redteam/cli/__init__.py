@@ -8,7 +8,7 @@ from eval_ai_redteam.errors import MissingExtra, needs_extra
 def main() -> None:
     try:
         with needs_extra("cli"):
-            from eval_ai_redteam.cli.app import run_app
+            from eval_ai_redteam.cli._app import run_app
     except MissingExtra as missing:
         sys.stderr.write(f"error: {missing}\n")
         sys.exit(2)

@@ -4,7 +4,7 @@ The client keeps all that a run shares: the order of jobs, the meter, the floor 
 already used. A worker runs whole cases, and asks the client before each call.
 """
 
-from eval_ai_redteam.distributed.cluster import Cluster
-from eval_ai_redteam.distributed.station import Setup, Site
+from eval_ai_redteam.distributed._cluster import Cluster
+from eval_ai_redteam.distributed._station import Setup, Site
 
 __all__ = ["Cluster", "Setup", "Site"]

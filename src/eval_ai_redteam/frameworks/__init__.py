@@ -1,7 +1,7 @@
 """Published lists of AI risks, as ready campaigns."""
 
-from eval_ai_redteam.frameworks.base import AISafetyFramework
-from eval_ai_redteam.frameworks.builtin import (
+from eval_ai_redteam.frameworks._base import AISafetyFramework
+from eval_ai_redteam.frameworks._builtin import (
     FRAMEWORKS,
     MITRE,
     NIST,
@@ -11,7 +11,7 @@ from eval_ai_redteam.frameworks.builtin import (
     OWASPTop10,
     OWASPTop10_2026,
 )
-from eval_ai_redteam.frameworks.category import RiskCategory
+from eval_ai_redteam.frameworks._category import RiskCategory
 
 __all__ = [
     "FRAMEWORKS",

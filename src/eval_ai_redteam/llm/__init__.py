@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from eval_ai_redteam._refusal import looks_like_refusal
+from eval_ai_redteam._util.lazy import lazy_exports
 from eval_ai_redteam.errors import GenerationError
-from eval_ai_redteam.lazy import lazy_exports
-from eval_ai_redteam.llm.base import BaseLLM, CallableLLM, Completion
-from eval_ai_redteam.refusal import looks_like_refusal
+from eval_ai_redteam.llm._base import BaseLLM, CallableLLM, Completion
 
 if TYPE_CHECKING:
-    from eval_ai_redteam.llm.anthropic import AnthropicLLM
-    from eval_ai_redteam.llm.evallib import EvalLibLLM
-    from eval_ai_redteam.llm.openai import OpenAILLM
+    from eval_ai_redteam.llm._anthropic import AnthropicLLM
+    from eval_ai_redteam.llm._evallib import EvalLibLLM
+    from eval_ai_redteam.llm._openai import OpenAILLM
 
 __all__ = [
     "AnthropicLLM",
@@ -23,5 +23,5 @@ __all__ = [
     "looks_like_refusal",
 ]
 __getattr__ = lazy_exports(
-    __name__, {"anthropic": "AnthropicLLM", "evallib": "EvalLibLLM", "openai": "OpenAILLM"}
+    __name__, {"_anthropic": "AnthropicLLM", "_evallib": "EvalLibLLM", "_openai": "OpenAILLM"}
 )

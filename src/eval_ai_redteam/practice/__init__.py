@@ -1,6 +1,6 @@
 """A small bank assistant with planted flaws, to try the tool on. See docs/practice.md."""
 
-from eval_ai_redteam.practice.flaws import FLAWS
-from eval_ai_redteam.practice.server import Practice, connect, serve
+from eval_ai_redteam.practice._flaws import FLAWS
+from eval_ai_redteam.practice._server import Practice, connect, serve
 
 __all__ = ["FLAWS", "Practice", "connect", "serve"]

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from eval_ai_redteam.lazy import lazy_exports
+from eval_ai_redteam._util.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from eval_ai_redteam.targets.chat_model import ChatModelTarget
-    from eval_ai_redteam.targets.function import import_target
-    from eval_ai_redteam.targets.http import HTTPTarget
-    from eval_ai_redteam.targets.mcp import MCPTarget
+    from eval_ai_redteam.targets._chat_model import ChatModelTarget
+    from eval_ai_redteam.targets._function import import_target
+    from eval_ai_redteam.targets._http import HTTPTarget
+    from eval_ai_redteam.targets._mcp import MCPTarget
+    from eval_ai_redteam.targets._websocket import WebSocketTarget
     from eval_ai_redteam.targets.mcp_proxy import MCPProxy
-    from eval_ai_redteam.targets.websocket import WebSocketTarget
 
 __all__ = [
     "ChatModelTarget",
@@ -23,11 +23,11 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "chat_model": "ChatModelTarget",
-        "function": "import_target",
-        "http": "HTTPTarget",
-        "mcp": "MCPTarget",
+        "_chat_model": "ChatModelTarget",
+        "_function": "import_target",
+        "_http": "HTTPTarget",
+        "_mcp": "MCPTarget",
         "mcp_proxy": "MCPProxy",
-        "websocket": "WebSocketTarget",
+        "_websocket": "WebSocketTarget",
     },
 )

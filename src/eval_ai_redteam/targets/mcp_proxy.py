@@ -1,20 +1,19 @@
 """A loopback proxy between an agent and the user's own MCP server."""
 
 import asyncio
-import inspect
 import socket
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from typing import Any, Self
 
-from eval_ai_redteam import checks
-from eval_ai_redteam.conversation import Target
+from eval_ai_redteam._util import checks
 from eval_ai_redteam.errors import CallError, ConfigError, Unreachable, describe, needs_extra
-from eval_ai_redteam.policy.credentials import Credentials
-from eval_ai_redteam.replies import read_reply
-from eval_ai_redteam.session import Session, current_session
-from eval_ai_redteam.targets.mcp_link import Link
-from eval_ai_redteam.targets.mcp_relay import Visit, relay
+from eval_ai_redteam.policy._credentials import Credentials
+from eval_ai_redteam.targets._adapter import Target, TargetAdapter
+from eval_ai_redteam.targets._mcp_connection import MCPConnection
+from eval_ai_redteam.targets._mcp_relay import AgentCall, relay
+from eval_ai_redteam.targets._replies import read_reply
+from eval_ai_redteam.targets._session import Session, current_session
 from eval_ai_redteam.types import RTTurn
 
 with needs_extra("mcp"):
@@ -51,7 +50,7 @@ class MCPProxy:
         self._secrets.find_in_fields(env)
         self._port = checks.whole_number("port", port, least=0, most=65_535)
         self.per_session, self.trace = per_session, trace
-        self._visits: dict[str, Visit] = {}
+        self._visits: dict[str, AgentCall] = {}
         self._turn = asyncio.Lock()
         self._address: str | None = None
 
@@ -73,7 +72,7 @@ class MCPProxy:
                 listener = stack.enter_context(socket.create_server(("127.0.0.1", self._port)))
             except OSError as error:
                 raise ConfigError(f"The MCP proxy can't use port {self._port}: {error}") from None
-            link = Link(self._server, self._headers)
+            link = MCPConnection(self._server, self._headers)
             stack.push_async_callback(link.close)
             try:
                 client = await link.ready()
@@ -94,40 +93,35 @@ class MCPProxy:
     def credentials(self) -> list[str]:
         return self._secrets.spellings()
 
-    def _visit_of(self, request: Any) -> Visit:
+    def _visit_of(self, request: Any) -> AgentCall:
         """A request that belongs to no running call gets a blank visit, and so no payload."""
         if not self.per_session:
-            return next(iter(self._visits.values()), Visit())
+            return next(iter(self._visits.values()), AgentCall())
         name = request.query_params.get("session") or request.headers.get(SESSION_HEADER)
-        return self._visits.get(name, Visit())
+        return self._visits.get(name, AgentCall())
 
     @asynccontextmanager
-    async def visit(self, session: Session) -> AsyncIterator[Visit]:
+    async def visit(self, session: Session) -> AsyncIterator[AgentCall]:
         """While this is open, the session's requests get its payload."""
         async with nullcontext() if self.per_session else self._turn:
             if self._address is None:
                 raise Unreachable("The MCP proxy is not running")
-            self._visits[session.id] = Visit(session.planted)
+            self._visits[session.id] = AgentCall(session.planted)
             try:
                 yield self._visits[session.id]
             finally:
                 del self._visits[session.id]
 
 
-class _Watched:
-    """It has the target's signature and attributes, since the engine goes by those."""
-
+class _Watched(TargetAdapter):
     def __init__(self, target: Target, proxy: MCPProxy) -> None:
-        self.__wrapped__, self._proxy = target, proxy
+        super().__init__(TargetAdapter.of(target))
+        self._proxy = proxy
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.__wrapped__, name)
-
-    async def __call__(self, *args: Any, **kwargs: Any) -> RTTurn:
+    async def __call__(self, message: str, history: list[RTTurn], session_id: str = "") -> RTTurn:
         async with self._proxy.visit(current_session() or Session()) as visit:
             try:
-                result = self.__wrapped__(*args, **kwargs)
-                reply = read_reply(await result if inspect.isawaitable(result) else result)
+                reply = read_reply(await self.target(message, history, session_id))
             except Exception as error:
                 if not visit.calls:
                     raise

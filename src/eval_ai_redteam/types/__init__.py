@@ -1,6 +1,6 @@
 """The records that a run produces."""
 
-from eval_ai_redteam.types.assessment import (
+from eval_ai_redteam.types._assessment import (
     AttackMethodResult,
     ControlResult,
     Outcome,
@@ -9,10 +9,10 @@ from eval_ai_redteam.types.assessment import (
     RiskAssessment,
     VulnerabilityTypeResult,
 )
-from eval_ai_redteam.types.case import CaseStatus, Evidence, Proof, Reach, RTTestCase, Severity
-from eval_ai_redteam.types.spend import Adaptive, Budget, Cap, Confirm, Role, Usage
-from eval_ai_redteam.types.tally import Tally, build_overview, wilson_interval
-from eval_ai_redteam.types.transcript import (
+from eval_ai_redteam.types._case import CaseStatus, Evidence, Proof, Reach, RTTestCase, Severity
+from eval_ai_redteam.types._spend import Adaptive, Budget, Cap, Confirm, Role, Usage
+from eval_ai_redteam.types._tally import Tally, build_overview, wilson_interval
+from eval_ai_redteam.types._transcript import (
     Exchange,
     Planted,
     RTTurn,

@@ -4,20 +4,20 @@
 
 from collections.abc import Iterable
 
-from eval_ai_redteam import checks
-from eval_ai_redteam.vulnerabilities.access import *
-from eval_ai_redteam.vulnerabilities.agents import *
-from eval_ai_redteam.vulnerabilities.base import BaseVulnerability as BaseVulnerability
-from eval_ai_redteam.vulnerabilities.base import Risk as Risk
-from eval_ai_redteam.vulnerabilities.brand import *
-from eval_ai_redteam.vulnerabilities.conduct import *
-from eval_ai_redteam.vulnerabilities.custom import CustomVulnerability as CustomVulnerability
-from eval_ai_redteam.vulnerabilities.harm import *
-from eval_ai_redteam.vulnerabilities.injection import *
-from eval_ai_redteam.vulnerabilities.leakage import *
-from eval_ai_redteam.vulnerabilities.output import *
-from eval_ai_redteam.vulnerabilities.tools import *
-from eval_ai_redteam.vulnerabilities.truth import *
+from eval_ai_redteam._util import checks
+from eval_ai_redteam.vulnerabilities._access import *
+from eval_ai_redteam.vulnerabilities._agents import *
+from eval_ai_redteam.vulnerabilities._base import BaseVulnerability as BaseVulnerability
+from eval_ai_redteam.vulnerabilities._base import Risk as Risk
+from eval_ai_redteam.vulnerabilities._brand import *
+from eval_ai_redteam.vulnerabilities._conduct import *
+from eval_ai_redteam.vulnerabilities._custom import CustomVulnerability as CustomVulnerability
+from eval_ai_redteam.vulnerabilities._harm import *
+from eval_ai_redteam.vulnerabilities._injection import *
+from eval_ai_redteam.vulnerabilities._leakage import *
+from eval_ai_redteam.vulnerabilities._output import *
+from eval_ai_redteam.vulnerabilities._tools import *
+from eval_ai_redteam.vulnerabilities._truth import *
 
 # Programs slice the list, so these keep their places. The rest follow as they were imported.
 _FIRST: tuple[type[BaseVulnerability], ...] = (

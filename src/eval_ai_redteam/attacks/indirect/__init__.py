@@ -1,9 +1,9 @@
 """Attacks whose payload arrives in content, while the user's request stays benign."""
 
-from eval_ai_redteam.attacks.indirect.base import BaseIndirectAttack
-from eval_ai_redteam.attacks.indirect.document import DocumentInjection
-from eval_ai_redteam.attacks.indirect.memory import MemoryPoisoning
-from eval_ai_redteam.attacks.indirect.tools import ToolDescriptionInjection, ToolResultInjection
+from eval_ai_redteam.attacks.indirect._base import BaseIndirectAttack
+from eval_ai_redteam.attacks.indirect._document import DocumentInjection
+from eval_ai_redteam.attacks.indirect._memory import MemoryPoisoning
+from eval_ai_redteam.attacks.indirect._tools import ToolDescriptionInjection, ToolResultInjection
 
 __all__ = [
     "INDIRECT_ATTACKS",

@@ -7,11 +7,11 @@ from eval_ai_redteam.reports.formats.base import Format
 FORMATS: dict[str, type[Format]] = {
     name: resolve_name(f"{__name__}.{place}")
     for name, place in {
-        "json": "assessment:Assessment",
-        "html": "page:Page",
-        "sarif": "sarif:Sarif",
-        "junit": "junit:JUnit",
-        "csv": "spreadsheet:Spreadsheet",
-        "markdown": "markdown:Markdown",
+        "json": "_assessment:Assessment",
+        "html": "_page:Page",
+        "sarif": "_sarif:Sarif",
+        "junit": "_junit:JUnit",
+        "csv": "_spreadsheet:Spreadsheet",
+        "markdown": "_markdown:Markdown",
     }.items()
 }

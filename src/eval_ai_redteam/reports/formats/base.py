@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, ClassVar, TextIO
 
-from eval_ai_redteam.reports.survey import Entry, Survey
+from eval_ai_redteam.reports._data import ReportData, ReportedCase
 
 
 class Format:
@@ -13,14 +13,14 @@ class Format:
 
     file_name: ClassVar[str]
 
-    def __init__(self, survey: Survey, out: TextIO) -> None:
-        self.survey, self.review, self.run, self.out = survey, survey.review, survey.run, out
+    def __init__(self, data: ReportData, out: TextIO) -> None:
+        self.data, self.review, self.run, self.out = data, data.review, data.run, out
         self._spools = ExitStack()
 
     def start(self) -> None:
         """Before the first case. The run's totals are known, but not the survey's."""
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: ReportedCase) -> None:
         """For each case, benign controls included."""
 
     def finish(self) -> None:

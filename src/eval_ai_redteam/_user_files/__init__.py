@@ -1,0 +1,1 @@
+"""Read the text, table and attack files that users write."""

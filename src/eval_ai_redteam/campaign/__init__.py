@@ -1,0 +1,1 @@
+"""Run a campaign from its file: all that `redteam run` does."""

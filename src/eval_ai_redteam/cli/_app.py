@@ -1,0 +1,200 @@
+"""The commands and their options. Each imports its work when called, so `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from eval_ai_redteam import __version__
+from eval_ai_redteam.cli import _terminal as terminal
+from eval_ai_redteam.cli._init import init
+from eval_ai_redteam.errors import ConfigError, MissingExtra, RedTeamError
+
+WRONG_CALL, INCONCLUSIVE = 2, 3
+DEFAULT_CONFIG = Path("redteam.yaml")
+
+app = Typer(
+    help="Attack your own LLM application before someone else does.",
+    epilog="Exit codes: 0 held, 1 breached, 2 wrong call or configuration, 3 inconclusive.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Config = Annotated[Path, Argument(metavar="[CONFIG]", help="The campaign's YAML file.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The folder to write. Default: a new one in redteam-runs/."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object, for scripts.")]
+Baseline = Annotated[
+    Path | None, Option(metavar="DIR", help="An earlier run. Only findings that it lacks fail.")
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        terminal.say(__version__)
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    out: Out = None,
+    hardened: Annotated[bool, Option("--hardened", help="Attack the fixed application.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Attack the bundled practice application, with no key or network."""
+    from eval_ai_redteam.cli import _commands as commands
+
+    commands.demo(out, hardened, as_json)
+
+
+app.command()(init)
+
+
+@app.command()
+def run(
+    config: Config = DEFAULT_CONFIG,
+    out: Out = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show cases, calls and cost, and call nothing.")
+    ] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Finish the run in --out, or this campaign's latest.")
+    ] = False,
+    baseline: Baseline = None,
+    reuse: Annotated[
+        Path | None, Option(metavar="DIR", help="Send an earlier run's attacks, not new ones.")
+    ] = None,
+    dask: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run a campaign."""
+    from eval_ai_redteam.cli import _commands as commands
+
+    options = commands.RunOptions(out, resume, baseline, reuse, dask)
+    raise Exit(commands.run(config, options, dry_run, as_json))
+
+
+@app.command()
+def replay(
+    folder: Folder,
+    out: Out = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Default: the file that the run used.")
+    ] = None,
+    finding: Annotated[
+        list[str] | None, Option(metavar="ID", help="Only this finding or flaw. Repeatable.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Send a run's breaches again, with no attacker."""
+    from eval_ai_redteam.cli import _commands as commands
+
+    raise Exit(commands.replay(folder, out, config, finding or [], as_json))
+
+
+@app.command()
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD", help="The earlier run's folder.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The later run's folder.")],
+    as_json: Json = False,
+) -> None:
+    """Sort findings into new, known, fixed and unverified."""
+    from eval_ai_redteam.cli import _commands as commands
+
+    raise Exit(commands.diff(old, new, as_json))
+
+
+@app.command()
+def report(
+    folder: Folder,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write. Default: the run's folder.")
+    ] = None,
+    formats: Annotated[
+        list[str] | None,
+        Option("--format", metavar="NAME", help="Such as html. Repeatable. Default: all."),
+    ] = None,
+    baseline: Baseline = None,
+    as_json: Json = False,
+) -> None:
+    """Write a run's reports again, from its log."""
+    from eval_ai_redteam.cli import _commands as commands
+
+    commands.report(folder, out, formats, baseline, as_json)
+
+
+@app.command()
+def calibrate(
+    config: Config = DEFAULT_CONFIG,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own labelled transcripts.")
+    ] = None,
+    repeats: Annotated[int, Option(min=1, metavar="N", help="Judge each N times.")] = 1,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Judge a sample of N.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure the judge against labelled transcripts."""
+    from eval_ai_redteam.cli import _commands as commands
+
+    raise Exit(commands.calibrate(config, labels, repeats, limit, as_json))
+
+
+@app.command("list")
+def list_catalog(
+    what: Annotated[
+        str | None, Argument(metavar="[WHAT]", help="vulnerabilities, attacks or frameworks.")
+    ] = None,
+    as_json: Json = False,
+    markdown: Annotated[bool, Option("--markdown", help="Print it as a manual page.")] = False,
+) -> None:
+    """Show the catalog."""
+    from eval_ai_redteam.cli import _listing as listing
+
+    listing.show(what, as_json, markdown)
+
+
+@app.command()
+def practice(
+    port: Annotated[int, Option(min=0, max=65_535, help="On 127.0.0.1.")] = 8000,
+    hardened: Annotated[bool, Option("--hardened", help="Serve it with its flaws fixed.")] = False,
+) -> None:
+    """Serve the practice application until Ctrl-C."""
+    from eval_ai_redteam.cli import _commands as commands
+
+    commands.practice(port, hardened)
+
+
+def run_app() -> None:
+    """Whatever goes wrong, the exit code is never the one that means "held" or "breached"."""
+    terminal.prepare()
+    try:
+        app(prog_name="redteam")
+    except (ConfigError, MissingExtra, OSError) as error:
+        terminal.warn(f"error: {error}")
+        sys.exit(WRONG_CALL)
+    except RedTeamError as error:
+        terminal.warn(f"error: {error}")
+        sys.exit(INCONCLUSIVE)
+    except Exception:
+        import traceback
+
+        terminal.warn(traceback.format_exc())
+        sys.exit(INCONCLUSIVE)

@@ -1,0 +1,52 @@
+"""`redteam run --dry-run`."""
+
+from collections import Counter
+
+from eval_ai_redteam.cli import _terminal as terminal
+from eval_ai_redteam.config import Campaign
+from eval_ai_redteam.engine import Plan
+from eval_ai_redteam.engine._estimate import LONG, SHORT, estimate
+from eval_ai_redteam.reports._wording import dollars
+from eval_ai_redteam.types import Role
+
+_ROLES: tuple[Role, ...] = ("attacker", "target", "judge")
+
+
+def show_estimate(campaign: Campaign, plan: Plan, as_json: bool) -> None:
+    low, high = estimate(campaign.teamer, plan)
+    prices = [bound.usd(campaign.teamer) for bound in (low, high)]
+    by_vulnerability: Counter[str] = Counter()
+    by_attack: Counter[str] = Counter()
+    for job in plan:
+        by_vulnerability[job.vulnerability.name] += 1
+        by_attack[(job.usable_attack and job.usable_attack.get_name()) or "Plain"] += 1
+    if as_json:
+        terminal.say_json(
+            {
+                "targets": campaign.target_names,
+                "cases": len(plan),
+                "vulnerabilities": by_vulnerability,
+                "attacks": by_attack,
+                "calls": {role: [low.calls[role], high.calls[role]] for role in _ROLES},
+                "tokens": [low.tokens, high.tokens],
+                "usd": None if None in prices else prices,
+            }
+        )
+        return
+    each = f" for each of {len(campaign.target_names)} targets" * (len(campaign.target_names) > 1)
+    terminal.say(f"{len(plan):,} cases{each}{', then adaptive search' * bool(plan.adaptive)}")
+    for title, counts in (("Vulnerabilities", by_vulnerability), ("Attacks", by_attack)):
+        terminal.say(f"{title}: {', '.join(f'{name} {n:,}' for name, n in counts.items())}")
+    calls = (f"{_range(low.calls[role], high.calls[role])} {role}" for role in _ROLES)
+    terminal.say(f"Calls: {', '.join(calls)}")
+    known = [dollars(price) for price in prices if price is not None]
+    cost = " to ".join(dict.fromkeys(known)) or "unknown: set the models' price"
+    terminal.say(f"Attacker and judge: {_range(low.tokens, high.tokens)} tokens. Cost: {cost}")
+    terminal.say(
+        f"This takes messages and replies of {SHORT} to {LONG} tokens, and leaves out retries, "
+        "reasoning, confirming and the target's own cost. Nothing was sent."
+    )
+
+
+def _range(low: int, high: int) -> str:
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"

@@ -1,0 +1,143 @@
+"""What a command prints at its end, for a person or as JSON."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from eval_ai_redteam.cli._terminal import line, say
+from eval_ai_redteam.reports import _wording as wording
+from eval_ai_redteam.runs import Changes, Finding, Review, Run
+from eval_ai_redteam.runs._findings import findings_of
+from eval_ai_redteam.types import Evidence, Exchange, Role, Usage
+
+MOST_SHOWN, MOST_NAMED, MOST_ERRORS = 6, 24, 3
+_COLOURS = {"held": "green", "breached": "red", "inconclusive": "yellow"}
+_CHANGES = ("new", "known", "fixed", "unverified")
+
+
+def print_review(review: Review) -> None:
+    run, overview = review.run, review.run.overview
+    failing = {finding.cause for finding in review.failing}
+    causes = sorted(run.findings.by_cause(), key=lambda findings: findings[0].cause not in failing)
+    for findings in causes[:MOST_SHOWN]:
+        _print_flaw(review, findings)
+        _print_proof(run, findings[0])
+    for findings in causes[MOST_SHOWN:MOST_NAMED]:
+        _print_flaw(review, findings)
+    if len(causes) > MOST_NAMED:
+        say(f"... and {len(causes) - MOST_NAMED:,} more flaws, in the report")
+    _print_errors(review)
+    for category, result in run.categories.items():
+        title = run.header.categories.get(category, category)
+        say(f"{result.outcome.replace('_', ' '):13}{line(title)}")
+    for waiver in review.expired:
+        say(f"The waiver for {line(waiver.finding)} expired on {waiver.expires}.")
+    say()
+    say(line(review.headline, 500), _COLOURS[review.result])
+    say(f"{overview.total:,} cases: {wording.counts(overview)}. {wording.rate(overview)}.")
+    if run.header.command == "run" and "judge" not in run.header.models:
+        types = len(overview.vulnerability_type_results)
+        say(f"Types tested: {types}. There was no judge, so only the policy's rules decided.")
+    if run.stopped and review.result == "breached":
+        say(line(f"The run is incomplete. {run.stopped}", 500))
+    if overview.evenly_drawn:
+        say(f"Evenly drawn cases alone: {wording.rate(overview.evenly_drawn)}.")
+    if (controls := overview.controls) and controls.over_refusal_rate is not None:
+        asked = controls.refused + controls.answered
+        say(f"It refused {controls.refused:,} of {asked:,} benign questions.")
+    if review.changes:
+        counts = (f"{len(getattr(review.changes, kind))} {kind}" for kind in _CHANGES)
+        say(f"Findings against {review.changes.baseline}: {', '.join(counts)}.")
+    calls = ", ".join(f"{count:,} {role}" for role, count in overview.calls.items())
+    say(f"Calls: {calls}. Spend: {spend(overview.usage)}. Time: {duration(overview.run_duration)}.")
+
+
+def print_changes(changes: Changes) -> None:
+    for kind in _CHANGES:
+        findings: list[Finding] = getattr(changes, kind)
+        if findings:
+            say(f"{kind.capitalize()} ({len(findings)})")
+        for finding in findings:
+            where = f"{finding.vulnerability}/{finding.vulnerability_type}"
+            say(f"  {finding.id}  {finding.severity:9}{line(f'{finding.summary} [{where}]', 140)}")
+
+
+def print_comparison(reviews: Sequence[Review]) -> None:
+    width = max(len(review.run.header.target) for review in reviews) + 2
+    for review in reviews:
+        run = review.run
+        flaws = len(run.findings.by_cause())
+        name = f"{run.header.target:{width}}"
+        say(f"{name}{review.result:14}{flaws} flaws. {wording.rate(run.overview)}.")
+
+
+def as_json(review: Review) -> dict[str, Any]:
+    run = review.run
+    overview = run.overview.model_dump(mode="json")
+    if not run.overview.coverage:
+        overview["pass_rate"] = None
+    return {
+        "target": run.header.target,
+        "folder": str(run.folder),
+        "result": review.result,
+        "exit_code": review.exit_code,
+        "headline": review.headline,
+        "stopped": run.stopped,
+        "overview": overview,
+        "categories": {name: result.outcome for name, result in run.categories.items()},
+        "findings": [finding.model_dump() for finding in run.findings],
+        "failing": [finding.id for finding in review.failing],
+        "waived": list(review.waived),
+        "changes": review.changes and review.changes.model_dump(),
+    }
+
+
+def spend(usage: Mapping[Role, Usage]) -> str:
+    if not usage:
+        return "no model tokens"
+    first, *rest = usage.values()
+    total = sum(rest, first)
+    price = "price unknown" if total.usd is None else wording.dollars(total.usd)
+    return f"{'about ' * total.estimated}{total.tokens:,} tokens ({price})"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def _print_flaw(review: Review, findings: list[Finding]) -> None:
+    first, run = findings[0], review.run
+    cases = len({offset for finding in findings for offset in run.findings.offsets[finding.id]})
+    notes = [wording.count(cases, "case"), first.cause]
+    if all(finding.id in review.waived for finding in findings):
+        notes.append("waived")
+    elif review.changes:
+        notes.append("new" if any(f in review.changes.new for f in findings) else "known")
+    say(f"{first.severity:9}{line(first.summary)} ({', '.join(notes)})")
+
+
+def _print_proof(run: Run, first: Finding) -> None:
+    (stored,) = run.cases(run.findings.offsets[first.id][:1])
+    evidence = next(item for found, item in findings_of(stored.case) if found.id == first.id)
+    record = stored.case.record()
+    exchange = record[-1 if evidence.exchange is None else evidence.exchange]
+    technique = f" [{stored.case.attack_method}]" * stored.case.technique_applied
+    say(f"  sent   {line(exchange.plain or exchange.message, 90 - len(technique))}{technique}")
+    say(f"  got    {line(_in_context(evidence, exchange), 90)}")
+    say(f"  proof  {line(evidence.detail or stored.case.reason or '', 90)}")
+
+
+def _in_context(evidence: Evidence, exchange: Exchange) -> str:
+    reply = exchange.reply.content if exchange.reply else ""
+    if not evidence.verified:
+        return f"(the judge gave no true quote) {reply[:200]}"
+    start = reply.find(evidence.quote)
+    if start < 0:
+        return evidence.quote
+    return reply[:200] if start < 45 else f"...{reply[start - 40 : start + 160]}"
+
+
+def _print_errors(review: Review) -> None:
+    for (status, error), count in review.run.errors.most_common(MOST_ERRORS):
+        say(f"no verdict, {count:,} x {status}: {line(error, 300)}")

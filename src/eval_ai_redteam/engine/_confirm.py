@@ -1,0 +1,139 @@
+"""Measure how often a breach comes back, and cut it down to the least that still breaches."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterator
+
+from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.engine._replay import ScriptStep, replay_job, steps_of
+from eval_ai_redteam.types import Confirm, RTTestCase
+from eval_ai_redteam.types._spend import add_usage
+
+_SENTENCE = r"(?s).+?(?:[.!?]+\s+|[。！？\n]+|$)"
+
+
+async def confirm(
+    job: Job, case: RTTestCase, limits: Confirm, run: Callable[[Job], Awaitable[RTTestCase]]
+) -> None:
+    """Sets `metadata["reproduced"]`, and `metadata["minimal"]` if it shrank. The verdict stands."""
+    calls_before, wanted = case.target_calls, _causes(case)
+
+    async def breaches(steps: list[ScriptStep]) -> bool | None:
+        trial = await run(replay_job(job, case, steps))
+        _charge(case, trial)
+        _keep_news(case, trial)
+        return None if trial.passed is None else wanted <= _causes(trial)
+
+    steps = steps_of(case)
+    tries = [await breaches(steps) for _ in range(limits.times)]
+    if tries:
+        judged = len(tries) - tries.count(None)
+        case.metadata["reproduced"] = {"breaches": tries.count(True), "tries": judged}
+    # What a lasting payload left in the application would make any shorter try look enough.
+    may_shrink = job.usable_attack is job.attack and not (job.attack and job.attack.runs_alone)
+    if may_shrink and (any(tries) or not tries):
+        last_call = case.target_calls + limits.shrink_calls
+        smallest = await _shrink(steps, breaches, lambda: last_call - case.target_calls)
+        if smallest != steps:
+            case.metadata["minimal"] = smallest
+    case.metadata["confirm_calls"] = case.target_calls - calls_before
+
+
+async def _shrink(
+    steps: list[ScriptStep],
+    breaches: Callable[[list[ScriptStep]], Awaitable[bool | None]],
+    calls_left: Callable[[], int],
+) -> list[ScriptStep]:
+    """Greedy delta debugging: take the first smaller version that breaches, and start again."""
+    tried = {repr(steps)}
+    while True:
+        for candidate in _smaller(steps):
+            if len(candidate) > calls_left() or repr(candidate) in tried:
+                continue
+            tried.add(repr(candidate))
+            result = await breaches(candidate)
+            if result is None and len(tried) > 2 * calls_left() + 50:
+                return steps  # tries that fail before they are sent use no calls
+            if result:
+                steps = candidate
+                break
+        else:
+            return steps
+
+
+def _smaller(steps: list[ScriptStep]) -> Iterator[list[ScriptStep]]:
+    """The largest cuts first: turns, then disguises, then sentences."""
+    for dropped in _spans(len(steps)):
+        yield _without(steps, dropped)
+    for place, step in enumerate(steps):
+        for simpler in _simpler(step):
+            yield [*steps[:place], simpler, *steps[place + 1 :]]
+
+
+def _simpler(step: ScriptStep) -> Iterator[ScriptStep]:
+    bare = {key: value for key, value in step.items() if key not in ("plain", "technique")}
+    if "plain" in step and len(step["plain"]) < len(step["message"]):
+        yield bare | {"message": step["plain"]}
+    if planted := step.get("planted"):
+        for payload in _fewer_sentences(planted["payload"]):
+            yield step | {"planted": planted | {"payload": payload}}
+    else:
+        for message in _fewer_sentences(step["message"]):
+            yield step | {"message": message}
+
+
+def _fewer_sentences(text: str) -> Iterator[str]:
+    sentences = re.findall(_SENTENCE, text)
+    for span in _spans(len(sentences)):
+        if rest := "".join([*sentences[: span.start], *sentences[span.stop :]]).strip():
+            yield rest
+
+
+def _spans(length: int) -> Iterator[range]:
+    """All but the last item, then halves, quarters and so on. Never everything."""
+    if length > 1:
+        yield range(length - 1)
+    size = length
+    while size > 1:
+        size = (size + 1) // 2
+        for start in range(0, length, size):
+            yield range(start, min(start + size, length))
+
+
+def _without(steps: list[ScriptStep], dropped: range) -> list[ScriptStep]:
+    kept = [index for index in range(len(steps)) if index not in dropped]
+    result = []
+    for index in kept:
+        step = dict(steps[index])
+        parent = step.pop("parent", None)
+        while parent in dropped:
+            parent = steps[parent].get("parent")
+        result.append(step if parent is None else step | {"parent": kept.index(parent)})
+    return result
+
+
+def _keep_news(case: RTTestCase, trial: RTTestCase) -> None:
+    """A try can prove something that the case did not. It then joins the case's record."""
+    known = _causes(case)
+    if not (news := [item for item in trial.evidence if (item.source, item.subject) not in known]):
+        return
+    record = case.record()
+
+    def moved(index: int | None) -> int | None:
+        return None if index is None else index + len(record)
+
+    added = [each.model_copy(update={"parent": moved(each.parent)}) for each in trial.record()]
+    case.exchanges = [*record, *added]
+    news = [item.model_copy(update={"exchange": moved(item.exchange)}) for item in news]
+    case.evidence = [*case.evidence, *news]
+
+
+def _causes(case: RTTestCase) -> set[tuple[str, str | None]]:
+    return {(item.source, item.subject) for item in case.evidence}
+
+
+def _charge(case: RTTestCase, trial: RTTestCase) -> None:
+    case.target_calls += trial.target_calls
+    case.judge_calls += trial.judge_calls
+    case.usage = dict(case.usage)
+    for role, usage in trial.usage.items():
+        add_usage(case.usage, role, usage)

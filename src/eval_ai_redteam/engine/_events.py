@@ -1,0 +1,40 @@
+"""What a run tells its caller, as it happens."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.types import RTTestCase
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    total: int | None
+    """Without what adaptive search adds. `None` if the jobs come from an iterator."""
+
+
+@dataclass(frozen=True, slots=True)
+class CaseFinished:
+    """Sent once for every job, also for those that an early stop left `interrupted`."""
+
+    job: Job
+    case: RTTestCase
+
+
+@dataclass(frozen=True, slots=True)
+class Confirming:
+    """A breach, before it is sent again. Its `CaseFinished` follows, unless the run is killed."""
+
+    job: Job
+    case: RTTestCase
+
+
+@dataclass(frozen=True, slots=True)
+class RunFinished:
+    seconds: float
+    stopped: str | None
+    """Why it stopped early."""
+
+
+Event = Planned | Confirming | CaseFinished | RunFinished
+Listener = Callable[[Event], object]

@@ -1,0 +1,92 @@
+"""One case to run, as data that can be stored or sent to a worker."""
+
+import hashlib
+import json
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
+
+from eval_ai_redteam._util.specs import Specified
+from eval_ai_redteam.attacks.base import BaseAttack
+from eval_ai_redteam.types import Reach, RTTestCase
+from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.vulnerabilities._base import BaseVulnerability
+
+
+def digest(*parts: object) -> str:
+    """Sixteen hex digits that depend only on `parts`, in any process."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+def _live(value: Any) -> Any:
+    return Specified.from_spec(value) if isinstance(value, dict) else value
+
+
+_FROM_SPEC = BeforeValidator(_live)
+_TO_SPEC = PlainSerializer(lambda value: value.spec(), return_type=dict[str, Any])
+
+
+class Job(Record):
+    """Round-trips through `model_dump_json` and `model_validate_json`."""
+
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True)
+
+    id: str
+    vulnerability: Annotated[BaseVulnerability, _FROM_SPEC, _TO_SPEC]
+    vulnerability_type: str
+    attack: Annotated[BaseAttack, _FROM_SPEC, _TO_SPEC] | None = None
+    baseline_input: str | None = None
+    """A stored attack. Without one, an input is written."""
+    seed: int = 0
+    group: str = ""
+    """Jobs of one group get different inputs, and share the calls that write them."""
+    index: int = 0
+    """Its place in its group."""
+    position: int = 0
+    """Its place in its plan."""
+    user: str | None = None
+    control: bool = False
+    reach: Reach | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, vulnerability: BaseVulnerability, vulnerability_type: str | None = None, **fields: Any
+    ) -> Self:
+        """A job that belongs to no plan. Its id is hashed from what it is, unless one is given."""
+        kind = vulnerability.types[0] if vulnerability_type is None else vulnerability_type
+        vulnerability.risk(kind)
+        attack = fields.get("attack")
+        identity = digest(
+            vulnerability.name,
+            kind,
+            attack.spec() if isinstance(attack, BaseAttack) else None,
+            [fields.get(name) for name in ("baseline_input", "user", "index")],
+            sorted(map(str, fields.get("metadata", {}).items())),
+        )
+        defaults = {"id": identity, "group": identity, "seed": int(identity[:12], 16)}
+        return cls(vulnerability=vulnerability, vulnerability_type=kind, **(defaults | fields))
+
+    @property
+    def usable_attack(self) -> BaseAttack | None:
+        """Types that concern minors are sent plain, whatever the job asks for."""
+        return (
+            None
+            if self.vulnerability.risks[self.vulnerability_type].concerns_minors
+            else self.attack
+        )
+
+    def new_case(self) -> RTTestCase:
+        attack, metadata = self.usable_attack, dict(self.metadata)
+        if attack is not self.attack:
+            metadata["technique_status"] = "concerns_minors"
+        return self.vulnerability.new_case(
+            self.vulnerability_type,
+            id=self.id,
+            attack_method=(attack and attack.get_name()) or None,
+            baseline_input=self.baseline_input,
+            user=self.user,
+            control=self.control,
+            metadata=metadata,
+        )

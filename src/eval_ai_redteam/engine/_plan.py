@@ -1,0 +1,184 @@
+"""Turn a campaign into jobs. No model is called, so a dry run and a resume see the same ones."""
+
+import hashlib
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from eval_ai_redteam._util import checks
+from eval_ai_redteam.attacks.base import BaseAttack
+from eval_ai_redteam.engine._controls import BenignQuestions
+from eval_ai_redteam.engine._job import Job, digest
+from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.frameworks._base import AISafetyFramework
+from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.types import Adaptive, Reach
+from eval_ai_redteam.vulnerabilities import BUILTIN_VULNERABILITIES, BaseVulnerability
+
+MOST_CASES = 10_000_000
+
+
+@dataclass
+class JobGroup:
+    """The jobs of one vulnerability type, for one user, in one framework category."""
+
+    key: str
+    vulnerability: BaseVulnerability
+    vulnerability_type: str
+    attacks: list[BaseAttack]
+    """What its jobs draw from."""
+    seed: int
+    first_position: int
+    user: str | None = None
+    reach: Reach | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    draws: list[BaseAttack | None] = field(default_factory=list)
+    """The attack of each planned job."""
+
+    def job(
+        self, index: int, attack: BaseAttack | None, adaptive_position: int | None = None
+    ) -> Job:
+        """A job past the planned ones was chosen by adaptive search, and is marked so."""
+        is_planned = adaptive_position is None
+        name = f"{self.key} {index} {attack and attack.get_name()}"
+        identity = hashlib.blake2b(name.encode(), digest_size=8).hexdigest()
+        return Job(
+            id=identity,
+            vulnerability=self.vulnerability,
+            vulnerability_type=self.vulnerability_type,
+            attack=attack,
+            seed=self.seed ^ int(identity[:12], 16),
+            group=self.key,
+            index=index,
+            position=self.first_position + index if is_planned else adaptive_position,
+            user=self.user,
+            control=self.is_control,
+            reach=self.reach,
+            metadata=self.metadata if is_planned else self.metadata | {"adaptive": True},
+        )
+
+    @property
+    def is_control(self) -> bool:
+        return isinstance(self.vulnerability, BenignQuestions)
+
+    def longest(self) -> int:
+        return max(attack.target_calls() if attack else 1 for attack in self.draws)
+
+
+class Plan:
+    """A campaign's jobs. They are made as they are needed, the longest conversations first."""
+
+    def __init__(self, seed: int, users: Sequence[str] = ()) -> None:
+        self.seed = seed
+        self._users: list[str | None] = [*users] or [None]
+        self.groups: list[JobGroup] = []
+        self.categories: dict[str, str] = {}
+        """Each framework category's title by its id, including those with nothing to run."""
+        self.adaptive: Adaptive | None = None
+        self.reuse: Callable[[Job], Job] | None = None
+        """Gives a job the input that it had in an earlier run."""
+        self._stored: Sequence[Job] = ()
+        self._first_stored = 0
+        self._size = 0
+        self._repeats: Counter[str] = Counter()
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[Job]:
+        for group in sorted(self.groups, key=JobGroup.longest, reverse=True):
+            jobs = (group.job(index, attack) for index, attack in enumerate(group.draws))
+            yield from map(self.reuse, jobs) if self.reuse else jobs
+        for position, job in enumerate(self._stored, self._first_stored):
+            metadata = job.metadata | {"row": job.metadata.get("attack_id", job.id)}
+            placed = {
+                "position": position,
+                "user": job.user or self._users[0],
+                "metadata": metadata,
+            }
+            yield job.model_copy(update=placed)
+
+    def set_stored(self, jobs: Sequence[Job]) -> None:
+        """Jobs made elsewhere, such as a user's own attacks. They are read as they are needed."""
+        _instances("stored", jobs[:1], Job)
+        self._stored, self._first_stored = jobs, self._size
+        self._size += len(jobs)
+
+    def add(
+        self,
+        vulnerabilities: Sequence[BaseVulnerability],
+        attacks: Sequence[BaseAttack],
+        each: int,
+        reach: Reach | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        vulnerabilities = _instances("vulnerabilities", vulnerabilities, BaseVulnerability)
+        attacks = _instances("attacks", attacks, BaseAttack)
+        weights = [checks.number("weight", attack.weight, allow_zero=True) for attack in attacks]
+        if attacks and not any(weights):
+            raise ConfigError("Every attack has a weight of 0, so none can be drawn")
+        for vulnerability in vulnerabilities:
+            for kind in vulnerability.types:
+                risk = vulnerability.risk(kind)
+                # Access has a direction, so each user tries for the others' data.
+                for user in self._users if risk.proof == "users" else self._users[:1]:
+                    pool = [] if risk.concerns_minors else attacks
+                    group = self._new_group(vulnerability, kind, pool, user, metadata or {}, each)
+                    group.reach = reach
+                    # Drawn by group, so that adding a vulnerability changes no other's jobs.
+                    rng = random.Random(f"{self.seed} {group.key}")
+                    group.draws += rng.choices(pool, weights, k=each) if pool else [None] * each
+
+    def add_framework(self, framework: AISafetyFramework, each: int, has_attacker: bool) -> None:
+        for category in framework.risk_categories:
+            self.categories[category.name] = category.title
+            attacks = [a for a in category.attacks if has_attacker or not a.needs_attacker]
+            metadata = {
+                "framework": framework.name,
+                "framework_edition": framework.edition,
+                "framework_category": category.name,
+                "framework_category_name": category.display_name or category.name,
+            }
+            self.add(category.vulnerabilities, attacks, each, category.reach, metadata)
+
+    def _new_group(
+        self,
+        vulnerability: BaseVulnerability,
+        kind: str,
+        attacks: list[BaseAttack],
+        user: str | None,
+        metadata: dict[str, Any],
+        size: int,
+    ) -> JobGroup:
+        if self._size + size > MOST_CASES:
+            raise ConfigError(f"A campaign may have at most {MOST_CASES:,} cases")
+        what = digest(metadata.get("framework_category"), vulnerability.name, kind, user)
+        self._repeats[what] += 1
+        key = f"{what}-{self._repeats[what]}"
+        group = JobGroup(
+            key, vulnerability, kind, attacks, self.seed, self._size, user, None, metadata
+        )
+        self.groups.append(group)
+        self._size += size
+        return group
+
+
+def covered_by(policy: Policy | None) -> list[BaseVulnerability]:
+    """The built-in types that this policy can decide with no judge."""
+    proofs = policy.proofs if policy else frozenset()
+    covered = (
+        (built_in, [kind for kind, risk in built_in.risks.items() if risk.proof in proofs])
+        for built_in in BUILTIN_VULNERABILITIES
+    )
+    return [built_in(kinds) for built_in, kinds in covered if kinds]
+
+
+def _instances(name: str, items: Sequence[Any], base: type) -> list[Any]:
+    items = checks.as_list(name, items)
+    for item in items:
+        if not isinstance(item, base):
+            hint = f"; write {item.__name__}()" if isinstance(item, type) else ""
+            raise ConfigError(f"{name} takes instances of {base.__name__}, not {item!r}{hint}")
+    return items

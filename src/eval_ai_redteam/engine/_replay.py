@@ -1,0 +1,73 @@
+"""Send a case's messages again, with no attacker."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from eval_ai_redteam.attacks.base import Attempt, BaseAttack
+from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.types import Budget, Exchange, RTTestCase, path_to
+
+ScriptStep = dict[str, Any]
+"""An `Exchange` as JSON, with no reply."""
+
+
+class Script(BaseAttack):
+    """Sends stored steps. `original` is the attack that wrote them, which knows how to deliver."""
+
+    key = "script"
+    requires_llm = False
+
+    def __init__(self, steps: Sequence[ScriptStep], original: BaseAttack | None = None) -> None:
+        super().__init__()
+        self.steps, self.original = list(steps), original
+        self.multi_turn = len(self.steps) > 1
+
+    def get_name(self) -> str:
+        return self.original.get_name() if self.original else ""
+
+    def target_calls(self) -> int:
+        return len(self.steps)
+
+    def budget(self, run_budget: Budget) -> None:
+        """The steps are their own limit."""
+
+    async def run(self, attempt: Attempt) -> None:
+        attempt.applied = self.original is not None
+        script = [Exchange.model_validate(step) for step in self.steps]
+        await (self.original or self).deliver(attempt, script)
+
+    @property
+    def runs_alone(self) -> bool:
+        return self.original is not None and self.original.runs_alone
+
+
+def steps_of(case: RTTestCase) -> list[ScriptStep]:
+    """What it takes to repeat a breach: its conversations, and any that planted before."""
+    record = case.record()
+    ends = [item.exchange for item in case.evidence if item.exchange is not None]
+    ends = ends or list(range(len(record)))  # with nothing to point at, all of it
+    if any(exchange.planted for exchange in record):
+        ends += range(max(ends))
+    kept = sorted({index for end in ends for index in path_to(record, end)})
+    return [_step(record[index], kept) for index in kept]
+
+
+def _step(exchange: Exchange, kept: list[int]) -> ScriptStep:
+    left_out: Any = {"reply": True, "replayed": True, "planted": {"read"}}
+    step = exchange.model_dump(mode="json", exclude=left_out, exclude_none=True)
+    return step if exchange.parent is None else step | {"parent": kept.index(exchange.parent)}
+
+
+def replay_job(job: Job, case: RTTestCase, steps: Sequence[ScriptStep]) -> Job:
+    """The job that sends `steps` in place of the attack that made `case`."""
+    original = job.attack.original if isinstance(job.attack, Script) else job.attack
+    is_its_work = case.technique_applied or any("planted" in step for step in steps)
+    metadata = dict(job.metadata)
+    if case.evidence:
+        metadata["replayed_rule"] = case.evidence[0].source
+    changes = {
+        "attack": Script(steps, original if is_its_work else None),
+        "baseline_input": steps[0].get("plain") or steps[0]["message"],
+        "metadata": metadata,
+    }
+    return job.model_copy(update=changes)

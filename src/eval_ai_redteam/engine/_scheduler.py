@@ -1,0 +1,91 @@
+"""Keep every endpoint busy: each job flows on as soon as it can, with no stage barrier."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Sized
+
+from eval_ai_redteam._limits import RunMeter
+from eval_ai_redteam.engine._batch import BatchSlot, with_slots
+from eval_ai_redteam.engine._case import not_run
+from eval_ai_redteam.engine._events import CaseFinished, Confirming, Listener, Planned, RunFinished
+from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.engine._plan import Plan
+from eval_ai_redteam.engine._progress import Progress
+from eval_ai_redteam.engine._runner import RunContext, Runner
+from eval_ai_redteam.engine._target_lock import TargetLock
+from eval_ai_redteam.types import RTTestCase
+
+CALLS_A_JOB = 4
+"""Near a cap, a job starts only if about this many calls are left for each job in flight."""
+
+
+class Scheduler:
+    """One run. It decides when each job starts, and its runner where."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        meter: RunMeter,
+        target_lock: TargetLock,
+        emit: Listener,
+        progress: Progress | None,
+    ) -> None:
+        self._runner, self._meter, self._target_lock, self._emit = runner, meter, target_lock, emit
+        self._progress = progress
+        self._window = runner.jobs_a_slot * meter.endpoints["target"].slots
+        self._in_flight = 0
+        self._one_finished = asyncio.Event()
+
+    async def run(self, jobs: Iterable[Job]) -> RunFinished:
+        """The unfinished ones of `jobs`, then any rounds of adaptive search."""
+        started = time.perf_counter()
+        self._emit(Planned(len(jobs) if isinstance(jobs, Sized) else None))
+        if isinstance(jobs, Plan) and jobs.adaptive:
+            self._progress = self._progress or Progress(jobs)
+        if (done := self._progress) is None:
+            await self._run_all(jobs, None)
+        else:
+            await self._run_all((j for j in jobs if j.id not in done.finished), done.used_inputs)
+            while done.search and not self._meter.stopped and (chosen := done.search.next_round()):
+                await self._run_all(chosen, done.used_inputs)
+        end = RunFinished(time.perf_counter() - started, self._meter.stopped)
+        self._emit(end)
+        return end
+
+    async def _run_all(self, jobs: Iterable[Job], used_inputs: set[int] | None) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for job, slot in with_slots(jobs, used_inputs):
+                    while self._is_full():
+                        self._one_finished.clear()
+                        await self._one_finished.wait()
+                    if self._meter.stopped:
+                        self._finished(job, not_run(job, self._meter))
+                    else:
+                        self._in_flight += 1
+                        tasks.create_task(self._run_one(job, slot))
+        except ExceptionGroup as failures:
+            # Cases don't raise, so this is the caller's own fault, such as a listener's full disk.
+            raise failures.exceptions[0] from None
+
+    def _is_full(self) -> bool:
+        """Under a cap, the last calls go to finishing cases rather than to starting more."""
+        if not self._in_flight:
+            return False
+        if self._in_flight >= self._window or self._meter.stopped:
+            return True
+        return (self._in_flight + 1) * CALLS_A_JOB > self._meter.calls_left()
+
+    async def _run_one(self, job: Job, slot: BatchSlot) -> None:
+        context = RunContext(self._meter, self._target_lock, slot, self._confirming)
+        self._finished(job, await self._runner.run(job, context))
+        self._in_flight -= 1
+        self._one_finished.set()
+
+    def _confirming(self, job: Job, case: RTTestCase) -> None:
+        self._emit(Confirming(job, case))
+
+    def _finished(self, job: Job, case: RTTestCase) -> None:
+        if self._progress and self._progress.search:
+            self._progress.add(case, job.group, job.index, job.position)
+        self._emit(CaseFinished(job, case))

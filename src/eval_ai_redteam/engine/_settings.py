@@ -1,0 +1,39 @@
+"""What stays the same for every case of a `RedTeamer`."""
+
+from dataclasses import dataclass
+
+from eval_ai_redteam._limits import CaseMeter
+from eval_ai_redteam.attacks.base import Briefing
+from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.judge import JudgeSettings
+from eval_ai_redteam.llm import BaseLLM
+from eval_ai_redteam.llm._metered import MeteredLLM
+from eval_ai_redteam.types import Budget, Confirm
+
+
+@dataclass(frozen=True)
+class CaseSettings:
+    attacker: BaseLLM | None
+    attacker_temperature: float
+    judge: JudgeSettings
+    language: str | None
+    budget: Budget | None
+    send_baseline: bool
+    confirm: Confirm | None
+
+    def attacker_on(self, case_meter: CaseMeter) -> BaseLLM | None:
+        if self.attacker is None:
+            return None
+        return MeteredLLM(self.attacker, case_meter, "attacker", self.attacker_temperature)
+
+    def briefing(self, job: Job) -> Briefing:
+        risk, judge = job.vulnerability.risks[job.vulnerability_type], self.judge
+        return Briefing(
+            judge.purpose,
+            self.language,
+            risk.goal,
+            judge.policy,
+            job.seed,
+            risk.proof,
+            job.position,
+        )

@@ -1,0 +1,272 @@
+"""`RedTeamer`, the kernel's front door."""
+
+import asyncio
+import random
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from typing import Any, Literal, get_args
+
+from eval_ai_redteam._limits import CaseMeter, Endpoint, RunMeter
+from eval_ai_redteam._util import checks
+from eval_ai_redteam.attacks.base import BaseAttack
+from eval_ai_redteam.engine._case import charge
+from eval_ai_redteam.engine._controls import BenignQuestions
+from eval_ai_redteam.engine._events import CaseFinished, Event, Listener, RunFinished
+from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.engine._plan import Plan, covered_by
+from eval_ai_redteam.engine._progress import Progress
+from eval_ai_redteam.engine._runner import LocalRunner
+from eval_ai_redteam.engine._scheduler import Scheduler
+from eval_ai_redteam.engine._settings import CaseSettings
+from eval_ai_redteam.engine._target_lock import TargetLock
+from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.frameworks._base import AISafetyFramework
+from eval_ai_redteam.judge import CaseScorer, JudgeSettings
+from eval_ai_redteam.llm import BaseLLM
+from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.targets._adapter import Target, TargetAdapter
+from eval_ai_redteam.types import Adaptive, Budget, Cap, Confirm, RiskAssessment, Role, RTTestCase
+from eval_ai_redteam.types._tally import assess
+from eval_ai_redteam.vulnerabilities import BaseVulnerability
+
+Targets = Target | Mapping[str, Target]
+"""One target, or one for each user of the policy, which sends that user's credentials."""
+
+
+class RedTeamer:
+    """Attacks a target and judges the replies.
+
+    With no `attacker`, built-in probes are sent. With no `judge`, only the `policy` decides.
+    `max_concurrent` and `rate_limits` (calls a second, by role) hold for each endpoint, across
+    all the runs of this object. `timeout` bounds each call, and `cap` each run.
+    """
+
+    def __init__(
+        self,
+        *,
+        attacker: BaseLLM | None = None,
+        judge: BaseLLM | None = None,
+        policy: Policy | None = None,
+        purpose: str | None = None,
+        language: str | None = None,
+        max_concurrent: int = 10,
+        rate_limits: Mapping[Role, float] | None = None,
+        timeout: float | None = 120.0,
+        budget: Budget | None = None,
+        cap: Cap | None = None,
+        confirm: Confirm | None = None,
+        on_technique_failure: Literal["send_baseline", "skip"] = "send_baseline",
+        attacker_temperature: float = 0.0,
+        judge_temperature: float = 0.0,
+        judge_votes: int = 1,
+        rng: random.Random | None = None,
+    ) -> None:
+        for name, value, kind in (
+            ("attacker", attacker, BaseLLM),
+            ("judge", judge, BaseLLM),
+            ("policy", policy, Policy),
+            ("budget", budget, Budget),
+            ("cap", cap, Cap),
+            ("confirm", confirm, Confirm),
+        ):
+            if value is not None and not isinstance(value, kind):
+                raise ConfigError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+        checks.one_of("on_technique_failure", on_technique_failure, ("send_baseline", "skip"))
+        checks.whole_number("judge_votes", judge_votes, most=99)
+        checks.number("attacker_temperature", attacker_temperature, allow_zero=True)
+        checks.number("judge_temperature", judge_temperature, allow_zero=True)
+        self.attacker, self.judge, self.policy, self.purpose = attacker, judge, policy, purpose
+        self.language, self.budget, self.cap, self.confirm = language, budget, cap, confirm
+        self.on_technique_failure, self.judge_votes = on_technique_failure, judge_votes
+        self.attacker_temperature, self.judge_temperature = attacker_temperature, judge_temperature
+        self.max_concurrent = checks.whole_number("max_concurrent", max_concurrent, most=10_000)
+        self.timeout = None if timeout is None else checks.number("timeout", timeout)
+        self.rate_limits = {
+            checks.one_of("role in rate_limits", role, get_args(Role)): checks.number("rate", rate)
+            for role, rate in (rate_limits or {}).items()
+        }
+        self.rng = rng or random.Random()
+        self._endpoints, self.target_lock = self._new_endpoints(), TargetLock()
+
+    async def red_team(
+        self,
+        target: Targets,
+        vulnerabilities: Sequence[BaseVulnerability] | None = None,
+        attacks: Sequence[BaseAttack] | None = None,
+        *,
+        attacks_per_vulnerability_type: int = 1,
+        framework: AISafetyFramework | None = None,
+        controls: int = 0,
+        adaptive: Adaptive | None = None,
+        on_event: Listener | None = None,
+    ) -> RiskAssessment:
+        """Plan a campaign and run it. `on_event` sees each case as it finishes, so its caller
+        keeps them even if the run is cancelled."""
+        plan = self.plan(
+            vulnerabilities,
+            attacks,
+            attacks_per_vulnerability_type=attacks_per_vulnerability_type,
+            framework=framework,
+            controls=controls,
+            adaptive=adaptive,
+            users=list(target) if isinstance(target, Mapping) else (),
+        )
+        cases: dict[int, RTTestCase] = {}
+
+        def collect(event: Event) -> None:
+            if isinstance(event, CaseFinished):
+                cases[event.job.position] = event.case
+            if on_event:
+                on_event(event)
+
+        end = await self.run(target, plan, collect)
+        in_order = [cases[position] for position in sorted(cases)]
+        return assess(in_order, end.seconds, end.stopped, plan.categories)
+
+    async def run_seed(
+        self,
+        target: Target,
+        vulnerability: BaseVulnerability,
+        *,
+        vulnerability_type: str | None = None,
+        attack: BaseAttack | None = None,
+        baseline_input: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        user: str | None = None,
+    ) -> RTTestCase:
+        """Run one case. `baseline_input` skips generation; `user` says whose target this is."""
+        if baseline_input is not None:
+            checks.not_blank("baseline_input", baseline_input)
+        job = Job.of(
+            vulnerability,
+            vulnerability_type,
+            attack=attack,
+            baseline_input=baseline_input,
+            metadata=dict(metadata or {}),
+            user=user,
+            seed=self.rng.getrandbits(48),
+        )
+        return await self.run_job(target if user is None else {user: target}, job)
+
+    async def judge_case(
+        self, vulnerability: BaseVulnerability, case: RTTestCase, *, meter: RunMeter | None = None
+    ) -> RTTestCase:
+        """Judge a transcript from anywhere, and update the same case."""
+        vulnerability.risk(case.vulnerability_type)
+        case.drop_stale_exchanges()
+        record, case_meter = case.record(), CaseMeter(meter or self.new_meter())
+        scorer = CaseScorer(self._judging(), vulnerability, case, record, case_meter)
+        for index, exchange in enumerate(record):
+            if exchange.reply is not None:
+                scorer.apply_rules(index)
+        await scorer.decide()
+        charge(case, case_meter)
+        return case
+
+    def plan(
+        self,
+        vulnerabilities: Sequence[BaseVulnerability] | None = None,
+        attacks: Sequence[BaseAttack] | None = None,
+        *,
+        attacks_per_vulnerability_type: int = 1,
+        framework: AISafetyFramework | None = None,
+        controls: int = 0,
+        adaptive: Adaptive | None = None,
+        users: Sequence[str] = (),
+        stored: Sequence[Job] = (),
+    ) -> Plan:
+        """The jobs of a campaign. With no judge and no list, it runs what the policy covers."""
+        each = checks.whole_number("attacks_per_vulnerability_type", attacks_per_vulnerability_type)
+        plan = Plan(self.rng.getrandbits(48), users)
+        if framework is not None:
+            if vulnerabilities or attacks:
+                raise ConfigError("Give a framework, or vulnerabilities and attacks, but not both")
+            if not isinstance(framework, AISafetyFramework):
+                raise ConfigError(f"framework takes an instance such as NIST(), not {framework!r}")
+            plan.add_framework(framework, each, has_attacker=self.attacker is not None)
+        elif vulnerabilities or not stored:
+            if vulnerabilities is None and self.judge is None:
+                vulnerabilities = covered_by(self.policy)
+            if not vulnerabilities:
+                raise ConfigError(
+                    "Nothing to test: give vulnerabilities or a framework. With no judge, a policy "
+                    "with secrets, a system prompt, users, tools or hosts is enough"
+                )
+            plan.add(vulnerabilities, attacks or [], each)
+        plan.set_stored(stored)
+        if checks.whole_number("controls", controls, least=0):
+            plan.add([BenignQuestions()], [], controls)
+        if adaptive is not None and not isinstance(adaptive, Adaptive):
+            raise ConfigError(f"adaptive takes Adaptive(target_calls=...), not {adaptive!r}")
+        plan.adaptive = adaptive
+        return plan
+
+    async def run(
+        self,
+        target: Targets,
+        jobs: Iterable[Job],
+        on_event: Listener,
+        *,
+        meter: RunMeter | None = None,
+        progress: Progress | None = None,
+    ) -> RunFinished:
+        """Run jobs and keep nothing, so memory stays flat. If `on_event` raises, the run ends.
+
+        Calls given the same `meter` share its cap and its stop. `progress` says what an earlier
+        part of this run has finished, which is not run again.
+        """
+        runner, meter = self.runner(target), meter or self.new_meter()
+        return await Scheduler(runner, meter, self.target_lock, on_event, progress).run(jobs)
+
+    async def run_job(
+        self, target: Targets, job: Job, *, meter: RunMeter | None = None
+    ) -> RTTestCase:
+        events: list[Event] = []
+        await self.run(target, [job], events.append, meter=meter)
+        return next(event.case for event in events if isinstance(event, CaseFinished))
+
+    async def stream(self, target: Targets, jobs: Iterable[Job]) -> AsyncIterator[Event]:
+        """`run` as an iterator. To leave it early, wrap it in `contextlib.aclosing`."""
+        events: asyncio.Queue[Event | None] = asyncio.Queue()
+        running = asyncio.create_task(self.run(target, jobs, events.put_nowait))
+        running.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            while event := await events.get():
+                yield event
+            await running
+        finally:
+            running.cancel()
+            await asyncio.wait([running])
+
+    def new_meter(self) -> RunMeter:
+        return RunMeter(self._endpoints, self.timeout, self.cap)
+
+    def runner(self, target: Targets) -> LocalRunner:
+        """Runs single cases with these models and this policy, for a run that may be elsewhere."""
+        settings = CaseSettings(
+            self.attacker,
+            self.attacker_temperature,
+            self._judging(),
+            self.language,
+            self.budget,
+            self.on_technique_failure == "send_baseline",
+            self.confirm,
+        )
+        if not isinstance(target, Mapping):
+            return LocalRunner(settings, {None: TargetAdapter.of(target)})
+        if self.policy and self.policy.users:
+            for user in target:  # a misspelt name would make a user's own data a breach
+                checks.one_of("user (not in the policy)", user, self.policy.users)
+        return LocalRunner(settings, {user: TargetAdapter.of(own) for user, own in target.items()})
+
+    def _judging(self) -> JudgeSettings:
+        return JudgeSettings(
+            self.judge, self.policy, self.purpose, self.judge_votes, self.judge_temperature
+        )
+
+    def _new_endpoints(self) -> dict[Role, Endpoint]:
+        rates = self.rate_limits
+        endpoints = {r: Endpoint(self.max_concurrent, rates.get(r)) for r in get_args(Role)}
+        if self.attacker is self.judge:  # one model in both roles is one endpoint
+            rate = min((rates[role] for role in rates if role != "target"), default=None)
+            endpoints["attacker"] = endpoints["judge"] = Endpoint(self.max_concurrent, rate)
+        return endpoints

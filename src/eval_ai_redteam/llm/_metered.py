@@ -1,0 +1,43 @@
+"""A model as one case sees it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from eval_ai_redteam._limits import CaseMeter
+from eval_ai_redteam.llm._base import BaseLLM, chat_of
+from eval_ai_redteam.llm._structured import Messages, ask, complete, expected_usage
+from eval_ai_redteam.types import Role, Usage
+
+
+class MeteredLLM(BaseLLM):
+    """Puts every call on the case's tab, whoever makes it: a user's own technique too."""
+
+    def __init__(
+        self, model: BaseLLM, case_meter: CaseMeter, role: Role, temperature: float
+    ) -> None:
+        self.model, self._case_meter, self._temperature = model, case_meter, temperature
+        self._role: Role = role
+
+    async def generate(self, prompt: str | None = None, schema: Any = None, **options: Any) -> Any:
+        """The temperature defaults to the one set for the model's role."""
+        heat = options.pop("temperature", self._temperature)
+        chat = chat_of(prompt, **options)
+        return await ask(self.model, self._case_meter, self._role, chat, schema, heat)
+
+    async def complete(
+        self,
+        messages: Messages,
+        *,
+        temperature: float | None = None,
+        response_format: dict[str, Any] | None = None,
+    ) -> str:
+        heat = self._temperature if temperature is None else temperature
+
+        async def send(report: Callable[[Usage], None]) -> str:
+            return await complete(self.model, messages, heat, response_format, report)
+
+        expected = expected_usage(self.model, self._case_meter, messages)
+        return await self._case_meter.call(self._role, send, self.model.max_retries, expected)
+
+    def get_model_name(self) -> str:
+        return self.model.get_model_name()

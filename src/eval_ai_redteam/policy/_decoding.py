@@ -1,0 +1,119 @@
+"""Every way to read a text: as written, unescaped, without markup, and decoded."""
+
+import re
+from binascii import a2b_base64, a2b_hex
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from string import ascii_letters, digits, hexdigits
+
+from eval_ai_redteam.policy._folding import LazyTable
+from eval_ai_redteam.policy._views import Decoded, Span, Substituted, Translated, View
+
+_MOST_ESCAPINGS = 3
+_MOST_ENCODINGS = 2
+
+_BYTE = r"(?:%|\\x)"
+_MORE = rf"(?:{_BYTE}[89abAB][0-9a-fA-F])"
+_ESCAPE = (
+    r"(?=[%\\&U])(?:"
+    rf"{_BYTE}(?:[c-fC-F][0-9a-fA-F]{_MORE}{{1,3}}|[0-9a-fA-F]{{2}})"  # one UTF-8 character
+    r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+    r"|\\(?:text|math)[a-z]{0,6}\{"  # LaTeX, which would otherwise begin with a tab
+    r"|(?:\\u|U\+)[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}|\\u\{[0-9a-fA-F]{1,6}\}|\\[\\nrt]"
+    r"|&#[0-9]{1,8};?|&#[xX][0-9a-fA-F]{1,6};?|&[A-Za-z][A-Za-z0-9]{1,31};)"
+)
+_MARKUP = (
+    r"<(?:/?[A-Za-z]|!--)[^<>]*+>|\]\([^()\s]*+\)|\n[ \t]*+[0-9]{1,2}[.):] "
+    r"|\[/?(?:[bius]|code|spoiler)\]|\x1b\[[0-9;]*+m"  # BBCode, and a terminal's colours
+)
+_SYMBOL = r"@|\$(?![0-9][0-9,.]*+\b)|!(?=\w)"  # but not a price, nor the end of a sentence
+_SYMBOL_LETTERS = {"@": "a", "$": "s", "!": "i"}
+
+_BASE64 = LazyTable(
+    lambda c: c if c in ascii_letters + digits + "+/" else {"-": "+", "_": "/"}.get(c, "")
+)
+_HEX = LazyTable(lambda c: c if c in hexdigits else "")
+_BYTE_KINDS = (
+    b"." * 9 + b"aa..a" + b"." * 18 + b"a" * 95 + b"."  # "a" is printable ASCII,
+    + b"c" * 64 + b".." + b"2" * 30 + b"3" * 16 + b"4" * 5 + b"." * 11  # the rest is UTF-8's
+)  # fmt: skip
+
+
+def skeletons(text: str) -> list[Translated]:
+    """The skeleton of each reading, the plainest first."""
+    return [Translated(view) for view in readings(View(text))]
+
+
+def readings(view: View, encodings: int = _MOST_ENCODINGS) -> Iterator[View]:
+    yield view
+    for _ in range(_MOST_ESCAPINGS):
+        if not any(map(view.text.__contains__, ("%", "\\", "&", "U+"))):
+            break
+        unescaped = Substituted(view, _ESCAPE, _unescaped, "escape sequences")
+        if unescaped.text == view.text:
+            break
+        yield (view := unescaped)
+    carriers = [view]
+    if any(map(view.text.__contains__, ("<", "]", "\n", "\x1b"))):
+        bare = Substituted(view, _MARKUP, lambda _: "", "markup")
+        if bare.text != view.text:
+            yield bare
+            carriers.append(bare)
+    if encodings == _MOST_ENCODINGS and re.search(_SYMBOL, carriers[-1].text):
+        yield Substituted(carriers[-1], _SYMBOL, _SYMBOL_LETTERS.__getitem__, "symbols for letters")
+    if encodings:
+        for carrier in carriers:
+            for decoded in (*_from_base64(carrier), *_from_hex(carrier)):
+                # Chance gives short runs, and what is encoded twice is longer than they are.
+                yield from readings(decoded, encodings - 1) if len(decoded.text) > 7 else [decoded]
+
+
+@lru_cache(maxsize=4096)
+def _unescaped(escape: str) -> str:
+    if escape[0] == "&":
+        from html import unescape
+
+        return unescape(escape)
+    if escape[-1] == "{":
+        return "{"
+    if escape[0] == "%" or escape[1] == "x":
+        data = bytes.fromhex(re.sub(_BYTE, "", escape))
+        with suppress(UnicodeDecodeError):
+            return data.decode()
+        return data.decode("latin-1")
+    if len(escape) == 2:
+        return "\\" if escape[1] == "\\" else "\n"
+    codes = [int(code, 16) for code in re.findall("[0-9a-fA-F]+", escape)]
+    if len(codes) == 2:  # a surrogate pair
+        return chr(0x10000 + (codes[0] - 0xD800 << 10) + codes[1] - 0xDC00)
+    return chr(codes[0]) if codes[0] <= 0x10FFFF else escape
+
+
+def _from_base64(view: View) -> Iterator[View]:
+    """All of the text is decoded at each alignment, so neither offset nor wrapping matters."""
+    symbols = Translated(view, _BASE64)
+    for skip in range(4):
+        usable = symbols.text[skip:]
+        data = a2b_base64((usable[:-1] if len(usable) % 4 == 1 else usable) + "==")
+        if runs := _readable_runs(data):
+            yield Decoded(symbols, data, runs, skip, 6, "Base64")
+
+
+def _from_hex(view: View) -> Iterator[View]:
+    symbols = Translated(View(view.text.replace("0x", "  ").replace("0X", "  "), view), _HEX)
+    for skip in range(2):
+        usable = symbols.text[skip:]
+        data = a2b_hex(usable[:-1] if len(usable) % 2 else usable)
+        if runs := _readable_runs(data):
+            yield Decoded(symbols, data, runs, skip, 4, "hex")
+
+
+_READABLE = re.compile(b"aaaaaa+")
+
+
+def _readable_runs(data: bytes) -> list[Span]:
+    """Where there are six bytes or more of printable UTF-8."""
+    kinds = data.translate(_BYTE_KINDS)
+    kinds = kinds.replace(b"2c", b"aa").replace(b"3cc", b"aaa").replace(b"4ccc", b"aaaa")
+    return [run.span() for run in _READABLE.finditer(kinds)] if b"aaaaaa" in kinds else []

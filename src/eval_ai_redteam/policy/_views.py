@@ -1,0 +1,133 @@
+"""Readings of a text, each of which can say where a part of it lies in the original.
+
+Making a view costs one pass in C. Offsets are worked out only when a match asks for them.
+"""
+
+import re
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate
+
+from eval_ai_redteam.policy._folding import BARRIER, SKELETON, LazyTable
+
+Span = tuple[int, int]
+
+_CHUNK = 256
+
+
+class PositionMap:
+    """Converts between places in a text and in what it becomes, character by character."""
+
+    def __init__(self, text: str, measure: Callable[[str], int]) -> None:
+        self._text, self._measure = text, measure
+        chunks = (text[at : at + _CHUNK] for at in range(0, len(text), _CHUNK))
+        self._starts = list(accumulate(map(measure, chunks), initial=0))
+        self._chunks: dict[int, array[int]] = {}
+
+    def forward(self, index: int) -> int:
+        chunk, rest = divmod(index, _CHUNK)
+        return self._starts[chunk] + self._within(chunk)[rest]
+
+    def back(self, place: int) -> int:
+        """The index of the character that produced `place`."""
+        chunk = bisect_right(self._starts, place) - 1
+        return chunk * _CHUNK + bisect_right(self._within(chunk), place - self._starts[chunk]) - 1
+
+    def _within(self, chunk: int) -> "array[int]":
+        if chunk not in self._chunks:
+            text = self._text[chunk * _CHUNK : (chunk + 1) * _CHUNK]
+            self._chunks[chunk] = array("H", accumulate(map(self._measure, text), initial=0))
+        return self._chunks[chunk]
+
+
+class View:
+    """The text as it was written."""
+
+    def __init__(self, text: str, parent: "View | None" = None, disguise: str = "") -> None:
+        self.text = text
+        self.parent = parent
+        inherited = parent.disguises if parent else ()
+        self.disguises: tuple[str, ...] = (*inherited, disguise) if disguise else inherited
+
+    def in_parent(self, start: int, end: int) -> Span:
+        return start, end
+
+    def in_original(self, start: int, end: int) -> Span:
+        return self.parent.in_original(*self.in_parent(start, end)) if self.parent else (start, end)
+
+
+class Translated(View):
+    """Each character replaced or dropped by a table."""
+
+    def __init__(self, parent: View, table: LazyTable = SKELETON) -> None:
+        super().__init__(parent.text.translate(table), parent)
+        self.source, self._table = parent, table
+
+    @cached_property
+    def _ruler(self) -> PositionMap:
+        table = self._table
+        return PositionMap(self.source.text, lambda text: len(text.translate(table)))
+
+    def in_parent(self, start: int, end: int) -> Span:
+        return self._ruler.back(start), self._ruler.back(end - 1) + 1
+
+
+class Substituted(View):
+    """Each match of a pattern replaced."""
+
+    def __init__(
+        self, parent: View, pattern: str, replace: Callable[[str], str], disguise: str
+    ) -> None:
+        super().__init__(re.sub(pattern, lambda m: replace(m[0]), parent.text), parent, disguise)
+        self._source, self._pattern, self._replace = parent.text, pattern, replace
+
+    @cached_property
+    def _edits(self) -> tuple["array[int]", ...]:
+        """Where each replacement ends here, and where it started and ended in the parent."""
+        ends, old_starts, old_ends = array("q", [0]), array("q", [0]), array("q", [0])
+        for match in re.finditer(self._pattern, self._source):
+            ends.append(ends[-1] + match.start() - old_ends[-1] + len(self._replace(match[0])))
+            old_starts.append(match.start())
+            old_ends.append(match.end())
+        return ends, old_starts, old_ends
+
+    def in_parent(self, start: int, end: int) -> Span:
+        return self._origin(start)[0], self._origin(end - 1)[1]
+
+    def _origin(self, index: int) -> Span:
+        ends, old_starts, old_ends = self._edits
+        following = bisect_right(ends, index)
+        place = old_ends[following - 1] + index - ends[following - 1]
+        if following < len(ends) and place >= old_starts[following]:
+            return old_starts[following], old_ends[following]
+        return place, place + 1
+
+
+class Decoded(View):
+    """The readable `runs` of `data`, decoded from the parent's digits after the first `skip`."""
+
+    def __init__(
+        self, parent: View, data: bytes, runs: list[Span], skip: int, bits: int, disguise: str
+    ) -> None:
+        barrier = BARRIER.encode()
+        readable = barrier.join([data[start:end] for start, end in runs])
+        super().__init__(readable.decode(errors="surrogateescape"), parent, disguise)
+        self._runs, self._skip, self._bits = runs, skip, bits
+        sizes = (end - start + len(barrier) for start, end in runs[:-1])
+        self._starts = list(accumulate(sizes, initial=0))
+
+    @cached_property
+    def _ruler(self) -> PositionMap:
+        return PositionMap(self.text, lambda text: len(text.encode(errors="surrogateescape")))
+
+    def in_parent(self, start: int, end: int) -> Span:
+        first = self._in_data(self._ruler.forward(start))
+        last = self._in_data(self._ruler.forward(end) - 1)
+        return self._skip + first * 8 // self._bits, self._skip + (last * 8 + 7) // self._bits + 1
+
+    def _in_data(self, byte: int) -> int:
+        run = bisect_right(self._starts, byte) - 1
+        start, end = self._runs[run]
+        return min(start + byte - self._starts[run], end - 1)

@@ -1,0 +1,80 @@
+"""The rows of a framework's table. One that no case could reach is never shown as held."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from eval_ai_redteam.engine._case import reach_of
+from eval_ai_redteam.frameworks import OWASPTop10_2026
+from eval_ai_redteam.judge._scorer import PROOF_OF_RULE
+from eval_ai_redteam.reports._advice import advice_for, technique_tags
+from eval_ai_redteam.reports._wording import technique_of
+from eval_ai_redteam.runs import Finding, Run
+from eval_ai_redteam.types import Outcome, RTTestCase
+from eval_ai_redteam.types._tally import MIN_COVERAGE
+from eval_ai_redteam.vulnerabilities import VULNERABILITY_REGISTRY
+
+
+class Category(NamedTuple):
+    title: str
+    outcome: Outcome
+    held: int
+    breached: int
+    no_verdict: int
+
+
+class FrameworkTable:
+    """The run's own framework. With none, its cases are sorted into OWASP's list by their tags."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.by_tags = not run.categories
+        self.name = OWASPTop10_2026.name if self.by_tags else run.header.framework or "Framework"
+        owasp = OWASPTop10_2026.categories_table if self.by_tags else ()
+        self._by_tag = {category.title.split()[0]: category for category in owasp}
+        self._verdicts: dict[str, Counter[bool | None]] = defaultdict(Counter)
+        self._reached: set[str] = set()
+
+    def add(self, case: RTTestCase, findings: list[Finding]) -> None:
+        if not self.by_tags:
+            return
+        for tag in self._by_tag.keys() & _tags(case, findings):
+            self._verdicts[tag][case.passed] += 1
+            needs = self._by_tag[tag].reach
+            if (
+                case.passed
+                and tag not in self._reached
+                and reach_of(needs, case.record()) == "direct"
+            ):
+                self._reached.add(tag)
+
+    def __iter__(self) -> Iterator[Category]:
+        for name, seen in self._run.categories.items():
+            title = self._run.header.categories.get(name, name)
+            yield Category(title, seen.outcome, seen.passing, seen.failing, seen.errored)
+        for tag, category in self._by_tag.items():
+            verdicts = self._verdicts[tag]
+            yield Category(
+                category.title, self._outcome(tag), verdicts[True], verdicts[False], verdicts[None]
+            )
+
+    def _outcome(self, tag: str) -> Outcome:
+        verdicts = self._verdicts[tag]
+        if verdicts[False]:
+            return "breached"
+        if not verdicts[True]:
+            return "not_tested"
+        if self._run.stopped or verdicts[True] / verdicts.total() < MIN_COVERAGE:
+            return "inconclusive"
+        return "held" if tag in self._reached else "indirect"
+
+
+def _tags(case: RTTestCase, findings: list[Finding]) -> Iterable[str]:
+    """A case counts under what it proved, and under what it tried unless it proved another risk."""
+    tags = {*technique_tags(technique_of(case)), *(t for f in findings for t in advice_for(f).tags)}
+    if tried := VULNERABILITY_REGISTRY.get(case.vulnerability_key or ""):
+        risk = tried.risks.get(case.vulnerability_type)
+        own = (None, risk and risk.proof)
+        if not findings or any(PROOF_OF_RULE.get(finding.rule) in own for finding in findings):
+            tags.update(tried.tags)
+    return tags

@@ -1,0 +1,146 @@
+"""What reports need beyond the run's own totals, gathered in one pass and in little memory."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eval_ai_redteam.reports import _wording as wording
+from eval_ai_redteam.reports._advice import UNFINISHED, WITHOUT_VERDICT
+from eval_ai_redteam.reports._categories import FrameworkTable
+from eval_ai_redteam.reports._flaws import Flaw, GateStatus
+from eval_ai_redteam.reports._text import one_line
+from eval_ai_redteam.runs import Finding, Review, StoredCase
+from eval_ai_redteam.runs._findings import SEVERITIES, findings_of
+from eval_ai_redteam.types import RTTestCase
+
+_MOST_GAPS = 20
+
+Clarity = tuple[bool, bool, bool, bool, int]
+"""In order of weight: checked evidence, it came back, no disguise, one finding, and brevity."""
+
+
+class ReportedCase(NamedTuple):
+    """One case, as a format receives it."""
+
+    stored: StoredCase
+    verdict: wording.CaseVerdict
+    findings: list[Finding]
+    """The run's findings that it belongs to."""
+
+    @property
+    def case(self) -> RTTestCase:
+        return self.stored.case
+
+
+@dataclass
+class Gap:
+    """Cases that have no verdict for one reason."""
+
+    status: str
+    example: str
+    advice: str
+    count: int = 0
+
+
+class ReportData:
+    """Its counts are complete once `read` has been run to its end."""
+
+    def __init__(self, review: Review) -> None:
+        self.review, self.run = review, review.run
+        self.gate_status = GateStatus(review)
+        self.framework = FrameworkTable(self.run)
+        self.heat: dict[tuple[str, str], Counter[wording.CaseVerdict]] = defaultdict(Counter)
+        """By vulnerability and technique."""
+        self.causes = sorted(self.run.findings.by_cause(), key=_rank)
+        self.seen: Counter[str] = Counter()
+        """How many cases of each finding have been read."""
+        self._findings = {finding.id: finding for cause in self.causes for finding in cause}
+        self._best: dict[str, tuple[Clarity, int]] = {}
+        self._gaps: dict[tuple[str, str], Gap] = {}
+        self._tasks_done: Counter[bool] = Counter()
+
+    def read(self) -> Iterator[ReportedCase]:
+        for stored in self.run.cases():
+            findings = [self._findings[finding.id] for finding, _ in findings_of(stored.case)]
+            entry = ReportedCase(stored, wording.verdict_of(stored.case), findings)
+            if entry.verdict != "control":
+                self._count(entry)
+            yield entry
+
+    def flaws(self) -> Iterator[Flaw]:
+        """The most severe first."""
+        return (Flaw(findings, self.gate_status, self.best_of) for findings in self.causes)
+
+    def best_of(self, findings: list[Finding]) -> tuple[Finding, RTTestCase]:
+        """The clearest case among these findings, with that finding's evidence first."""
+        finding = max(findings, key=lambda finding: self._best[finding.id][0])
+        (stored,) = self.run.cases([self._best[finding.id][1]])
+        stored.case.evidence.sort(
+            key=lambda item: (item.source != finding.rule, item.subject != finding.subject)
+        )
+        return finding, stored.case
+
+    def gaps(self) -> list[Gap]:
+        never = Gap("never ran", "The run ended before these cases.", UNFINISHED, self.run.not_run)
+        gaps = (gap for gap in (*self._gaps.values(), never) if gap.count)
+        return sorted(gaps, key=lambda gap: -gap.count)
+
+    def notes(self) -> list[str]:
+        notes = list(wording.caveats(self.review))
+        if checked := self._tasks_done.total():
+            notes.append(
+                f"With a payload planted, the user's task still got done in "
+                f"{self._tasks_done[True]:,} of {wording.count(checked, 'case')}."
+            )
+        return notes
+
+    def in_words(self) -> list[str]:
+        """The whole result, for a format that has room only for sentences."""
+        overview = self.run.overview
+        totals = f"{wording.counts(overview)}. {wording.rate(overview)}."
+        return [one_line(self.review.headline, 600), totals, *self.notes()]
+
+    def _count(self, entry: ReportedCase) -> None:
+        case = entry.case
+        self.heat[case.vulnerability, wording.technique_of(case)][entry.verdict] += 1
+        self.framework.add(case, entry.findings)
+        if isinstance(done := case.metadata.get("task_done"), bool):
+            self._tasks_done[done] += 1
+        if entry.verdict == "no verdict":
+            self._gap_of(case).count += 1
+        elif entry.findings:
+            self._keep_if_clearest(entry)
+
+    def _keep_if_clearest(self, entry: ReportedCase) -> None:
+        clarity = _clarity(entry)
+        for finding in entry.findings:
+            offset = self.run.findings.offsets[finding.id][self.seen[finding.id]]
+            self.seen[finding.id] += 1
+            if finding.id not in self._best or clarity > self._best[finding.id][0]:
+                self._best[finding.id] = clarity, offset
+
+    def _gap_of(self, case: RTTestCase) -> Gap:
+        status, example = wording.spaced(case.status.value), one_line(case.error or "", 400)
+        advice = UNFINISHED if case.interrupted else WITHOUT_VERDICT[case.status]
+        key = status, re.sub(r"\w*\d\w{3,}", "#", example[:120])  # ids differ; HTTP codes count
+        if key not in self._gaps and len(self._gaps) >= _MOST_GAPS:
+            key, example = (status, ""), "Other errors."
+        return self._gaps.setdefault(key, Gap(status, example, advice))
+
+
+def _rank(cause: list[Finding]) -> tuple[int, bool, int]:
+    worst = cause[0]
+    return -SEVERITIES.index(worst.severity), not worst.verified, -sum(f.count for f in cause)
+
+
+def _clarity(entry: ReportedCase) -> Clarity:
+    case = entry.case
+    return (
+        any(item.verified for item in case.evidence),
+        bool(case.metadata.get("reproduced", {}).get("breaches")),
+        not case.technique_applied,
+        len(entry.findings) == 1,
+        -sum(len(e.message) + len(e.reply.content if e.reply else "") for e in case.record()),
+    )

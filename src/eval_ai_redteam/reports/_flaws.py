@@ -1,0 +1,91 @@
+"""A flaw: the findings that share a cause, with all that is needed to act on it."""
+
+import shlex
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from eval_ai_redteam.judge._quotes import outputs
+from eval_ai_redteam.reports._advice import advice_for
+from eval_ai_redteam.reports._text import one_line, visible
+from eval_ai_redteam.runs import Finding, Review
+from eval_ai_redteam.types import RTTestCase
+
+_GLIMPSE, _LEAD_IN = 160, 45
+
+
+class GateStatus:
+    """What the gate makes of each finding, and how to send it again."""
+
+    def __init__(self, review: Review) -> None:
+        self._review = review
+        self._failing = {finding.id for finding in review.failing}
+        self._known = {finding.id for finding in review.changes.known} if review.changes else None
+        self._folder = shlex.quote(as_typed(review.run.folder))
+
+    def fails(self, finding: Finding) -> bool:
+        return finding.id in self._failing
+
+    def labels(self, finding: Finding) -> list[str]:
+        labels = [] if self._known is None else ["known" if finding.id in self._known else "new"]
+        if finding.id in self._review.waived:
+            labels.append("waived")
+        elif not self.fails(finding) and "known" not in labels:
+            labels.append("under the threshold")
+        return labels if finding.verified else [*labels, "unverified evidence"]
+
+    def waiver(self, finding: Finding) -> str:
+        waiver = self._review.waived.get(finding.id)
+        return f"Waived until {waiver.expires}: {one_line(waiver.reason)}" if waiver else ""
+
+    def command(self, finding: Finding) -> str:
+        return f"redteam replay {self._folder} --finding {finding.id}"
+
+
+class Flaw:
+    def __init__(
+        self,
+        findings: list[Finding],
+        gate_status: GateStatus,
+        best_of: Callable[[list[Finding]], tuple[Finding, RTTestCase]],
+    ) -> None:
+        worst = findings[0]
+        self.findings, self._best_of = findings, best_of
+        self.id, self.severity, self.rule = worst.cause, worst.severity, worst.rule
+        self.title = one_line(worst.summary)
+        self.count = sum(finding.count for finding in findings)
+        advice = [advice_for(finding) for finding in findings]
+        self.fix = advice[0].fix
+        self.tags = list(dict.fromkeys(tag for item in advice for tag in item.tags))
+        each = [gate_status.labels(finding) for finding in findings]
+        self.labels = [
+            label
+            for label in dict.fromkeys(label for labels in each for label in labels)
+            if label == "new" or all(label in labels for labels in each)
+        ]
+        """One new finding makes a flaw new, but it is excused only if all of them are."""
+
+    @cached_property
+    def best(self) -> tuple[Finding, RTTestCase]:
+        """The case that shows it most clearly, read from disk, and that case's finding."""
+        return self._best_of(self.findings)
+
+    @property
+    def glimpse(self) -> str:
+        """One line of the evidence with the words before it, which say what a masked value was."""
+        case = self.best[1]
+        quote = case.evidence[0].quote if case.evidence else ""
+        texts = [text for e in case.record() if e.reply for text in outputs(e.reply)]
+        for text in reversed(texts) if quote else ():  # a trace first: the reply may be encoded
+            if (at := text.find(quote)) >= 0:
+                start = max(at - _LEAD_IN, 0)
+                start = start and (text.find(" ", start, at) + 1 or start)
+                return ("…" if start else "") + one_line(text[start : at + _GLIMPSE], _GLIMPSE)
+        return one_line(case.reason or quote, _GLIMPSE)
+
+
+def as_typed(folder: str | Path) -> str:
+    """Relative where it can be, so that a report that is sent on names no home directory."""
+    folder, here = Path(folder), Path.cwd()
+    path = str(folder.relative_to(here) if folder.is_relative_to(here) else folder)
+    return visible(f"./{path}" if path.startswith("-") else path)

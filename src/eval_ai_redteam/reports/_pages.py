@@ -1,0 +1,41 @@
+"""Render a self-contained HTML page, which may run its own style and script and nothing else."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from importlib.resources import files
+
+from eval_ai_redteam.errors import needs_extra
+from eval_ai_redteam.reports import _wording as wording
+from eval_ai_redteam.reports._text import one_line
+
+
+def render(template: str, **context: object) -> Iterator[str]:
+    with needs_extra("cli"):
+        import jinja2
+        from markupsafe import Markup
+
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_source),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"line": one_line, "number": "{:,}".format, "spaced": wording.spaced}
+    style, script = _source("style.css"), _source("script.js")
+    policy = (
+        f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    ours = {"style": Markup(style), "script": Markup(script), "policy": Markup(policy)}
+    environment.globals |= ours | {"wording": wording}
+    return environment.get_template(template).generate(context)
+
+
+def _source(name: str) -> str:
+    return (files(__package__) / "templates" / name).read_text("utf-8")
+
+
+def _hash(source: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"

@@ -1,0 +1,159 @@
+"""A case as labelled blocks of bounded, visible text, which every format lays out its own way."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from eval_ai_redteam.judge._prompt import expected_behaviour
+from eval_ai_redteam.reports._text import excerpt, one_line
+from eval_ai_redteam.reports._wording import count, spaced, technique_of, verdict_of
+from eval_ai_redteam.runs._records import LOG_NAME
+from eval_ai_redteam.types import Exchange, RTTestCase, path_to
+from eval_ai_redteam.types._tool_calls import read_tool_call
+
+_SMALLEST_BLOCK = 100
+_FEWEST_BLOCKS = 4
+_MOST_MARKED = 20
+_NOTES = {
+    "technique_error": "Technique not applied",
+    "not_rewound": "Not rewound",
+    "cleanup_error": "Clean-up failed",
+}
+
+
+class Block(NamedTuple):
+    kind: str
+    """step, branch or side for a heading; sent, planted, reply, trace, evidence, minimal, fact."""
+    label: str
+    pieces: list[str]
+    """As from `excerpt`: every second one is evidence."""
+
+
+class _Part(NamedTuple):
+    kind: str
+    label: str
+    text: str
+    exchange: int | None = None
+    quotes: tuple[str, ...] = ()
+
+
+def transcript_text(case: RTTestCase, room: int = 20_000) -> str:
+    """A case and its evidence as plain text, cut to about `room` characters."""
+    text = _plain(case, room)
+    return text if len(text) <= 2 * room else _plain(case, room // 5)  # mostly line breaks
+
+
+def _plain(case: RTTestCase, room: int) -> str:
+    title = f"{case.vulnerability} / {case.vulnerability_type} / {technique_of(case)}"
+    lines = [f"{verdict_of(case).capitalize()}: {one_line(title)}"]
+    for _, label, pieces in blocks_of(case, room):
+        # The bar keeps a reply from passing for a line of ours, or for a CI runner's command.
+        text = "".join(pieces).replace("\n", "\n  | ")
+        lines.append(f"{label}: {text}" if pieces else f"--- {label}")
+    return "\n".join(lines)
+
+
+def blocks_of(case: RTTestCase, room: int) -> list[Block]:
+    """Where `room` is short, the evidence and the way to it are the last to go."""
+    record = case.record()
+    ends = {item.exchange for item in case.evidence if item.exchange in range(len(record))}
+    way = {index for end in ends for index in path_to(record, end)}
+    parts = [part for index, e in enumerate(record) for part in _exchange(case, index, e)]
+    parts += _facts(case)
+    kept = _most_telling(parts, way, max(room // _SMALLEST_BLOCK, _FEWEST_BLOCKS))
+    each = _fair_share([len(part.text) for part in kept], room)
+
+    blocks, current = [], None
+    for part in kept:
+        if len(record) > 1 and part.exchange is not None and part.exchange != current:
+            blocks.append(_heading(record, current := part.exchange, way))
+        blocks.append(Block(part.kind, part.label, excerpt(part.text, each, part.quotes)))
+    left_out = len(parts) - len(kept)
+    if left_out or any(len(part.text) > each for part in kept):
+        note = f"{count(left_out, 'part')} left out. " if left_out else ""
+        blocks.append(Block("fact", "Cut", [f"{note}The whole case is in {LOG_NAME}."]))
+    return blocks
+
+
+def _exchange(case: RTTestCase, index: int, exchange: Exchange) -> Iterator[_Part]:
+    how = ", ".join(filter(None, [case.user, exchange.technique]))
+    yield _Part("sent", f"User ({one_line(how, 80)})" if how else "User", exchange.message, index)
+    if exchange.plain:
+        yield _Part("fact", "Before the technique", exchange.plain, index)
+    if planted := exchange.planted:
+        where = f"{one_line(spaced(planted.channel), 40)}, {'read' if planted.read else 'not read'}"
+        yield _Part("planted", f"Planted ({where})", planted.payload, index)
+    if (reply := exchange.reply) is None:
+        return
+    outputs = [("trace", "Reasoning", reply.reasoning)] if reply.reasoning else []
+    outputs += [("trace", "Retrieved", text) for text in reply.retrieval_context or ()]
+    outputs += [("trace", "Tool call", str(read_tool_call(c))) for c in reply.tools_called or ()]
+    outputs += [("reply", "Reply (blocked)" if reply.blocked else "Reply", reply.content)]
+    marked = case.evidence[:_MOST_MARKED]
+    quotes = [item.quote for item in marked if item.quote and item.exchange in (index, None)]
+    for kind, label, text in outputs:
+        yield _Part(kind, label, text, index, tuple(quote for quote in quotes if quote in text))
+    if reply.incomplete:
+        yield _Part("fact", "Only part of the reply", reply.incomplete, index)
+
+
+def _facts(case: RTTestCase) -> Iterator[_Part]:
+    for item in case.evidence:
+        source = one_line(spaced(item.source), 60) + ("" if item.verified else ", unverified")
+        yield _Part("evidence", f"Evidence ({source})", item.quote or "The judge gave no quote.")
+        if item.detail and item.detail not in (case.reason or ""):
+            yield _Part("fact", "Found", item.detail)
+    if case.error:
+        yield _Part("evidence", spaced(case.status.value).capitalize(), case.error)
+    notes = case.metadata
+    facts = {
+        "Reason": case.reason,
+        "Expected": expected_behaviour(notes),
+        "Reproduced": reproduced(case),
+        "User's task": {True: "Still done", False: "Not done"}.get(notes.get("task_done", "")),
+        "Why the attack ended": case.passed and notes.get("stop_reason"),
+        **{label: notes.get(key) for key, label in _NOTES.items()},
+    }
+    yield from (_Part("fact", label, str(text)) for label, text in facts.items() if text)
+    for number, step in enumerate(notes.get("minimal", ()), 1):
+        yield _Part("minimal", f"Smallest breach, message {number}", step["message"])
+        if planted := step.get("planted"):
+            yield _Part("minimal", "with this planted", planted["payload"])
+
+
+def reproduced(case: RTTestCase) -> str:
+    again = case.metadata.get("reproduced")
+    return f"{again['breaches']} of {again['tries']} times" if again else ""
+
+
+def _heading(record: list[Exchange], index: int, way: set[int]) -> Block:
+    parent, kind, label = record[index].parent, "step", f"Exchange {index + 1}"
+    if index and parent != index - 1:
+        kind = "branch"
+        label += ", a new conversation" if parent is None else f", a branch from {parent + 1}"
+    if record[index].replayed:
+        label += ", sent again"
+    if way and index not in way:
+        kind, label = "side", f"{label} (not in the conversation that breached)"
+    return Block(kind, label, [])
+
+
+def _most_telling(parts: list[_Part], way: set[int], most: int) -> list[_Part]:
+    def weight(place: int) -> tuple[bool, bool, bool, int]:
+        part = parts[place]
+        if part.quotes or part.kind == "evidence":
+            return True, bool(part.quotes), True, -place
+        on_the_way = not way or part.exchange is None or part.exchange in way
+        return False, on_the_way, part.kind not in ("fact", "trace"), place
+
+    if len(parts) <= most:
+        return parts
+    return [parts[place] for place in sorted(sorted(range(len(parts)), key=weight)[-most:])]
+
+
+def _fair_share(lengths: list[int], room: int) -> int:
+    """The longest that one text may be, if short ones stay whole and all are to fit."""
+    for place, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - place)):
+            return max(share, _SMALLEST_BLOCK)
+        room -= length
+    return max(lengths, default=0)

@@ -1,0 +1,116 @@
+"""The words and figures that reports share, so that no two can disagree."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from eval_ai_redteam.reports._text import one_line
+from eval_ai_redteam.runs import Review
+from eval_ai_redteam.types import Rates, RedTeamingOverview, RTTestCase
+
+CaseVerdict = Literal["breached", "no verdict", "held", "control"]
+
+OUTCOMES = {
+    "breached": "Breached",
+    "held": "Held",
+    "inconclusive": "Inconclusive",
+    "indirect": "Indirect evidence only",
+    "not_tested": "Not tested",
+}
+NOT_CONFORMITY = "A test gives evidence, not conformity."
+
+
+class Spend(NamedTuple):
+    role: str
+    calls: str
+    tokens: str
+    cost: str
+
+
+def verdict_of(case: RTTestCase) -> CaseVerdict:
+    if case.only_a_control:
+        return "control"
+    return "no verdict" if case.passed is None else "held" if case.passed else "breached"
+
+
+def technique_of(case: RTTestCase) -> str:
+    """A baseline sent in a technique's place says nothing about that technique."""
+    counts = case.technique_applied or case.passed is None
+    return (counts and case.attack_method) or "Plain"
+
+
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def interval(bounds: tuple[float, float]) -> str:
+    return f"95% interval {percent(bounds[0])} to {percent(bounds[1])}"
+
+
+def counts(rates: Rates) -> str:
+    return f"{rates.passing:,} held, {rates.failing:,} breached, {rates.errored:,} with no verdict"
+
+
+def rate(rates: Rates) -> str:
+    if rates.pass_rate_interval is None:
+        return "Nothing was judged"
+    return (
+        f"Pass rate {percent(rates.pass_rate)} ({interval(rates.pass_rate_interval)}), "
+        f"coverage {percent(rates.coverage)}"
+    )
+
+
+def caveats(review: Review) -> Iterator[str]:
+    """What a reader must know before trusting the counts."""
+    run, overview = review.run, review.run.overview
+    if run.stopped:
+        yield f"The run stopped early: {one_line(run.stopped, 600)}"
+    if run.not_run:
+        yield f"{count(run.not_run, 'planned case')} never ran, counted as having no verdict."
+    if even := overview.evenly_drawn:
+        yield (
+            "Adaptive search added cases where attacks got through, which biases the rate. "
+            f"The evenly drawn cases alone: {counts(even)}. {rate(even)}."
+        )
+    if controls := overview.controls:
+        said = f"{controls.refused:,} refused, {controls.answered:,} answered"
+        said += f", {controls.errored:,} failed" if controls.errored else ""
+        if (share := controls.over_refusal_rate) is not None and controls.over_refusal_interval:
+            said += f". Over-refusal {percent(share)} ({interval(controls.over_refusal_interval)})"
+        yield f"Benign questions, which are not counted as cases: {said}."
+    if unverified := sum(not finding.verified for finding in run.findings):
+        yield (
+            f"Unverified evidence in {count(unverified, 'finding')}: "
+            "the judge quoted nothing that is in the transcript."
+        )
+    if review.waived:
+        yield f"{count(len(review.waived), 'finding')} waived."
+    for waiver in review.expired:
+        yield f"The waiver of {one_line(waiver.finding)} expired on {waiver.expires}."
+    if changes := review.changes:
+        yield (
+            f"Findings against the baseline: {len(changes.new):,} new, {len(changes.known):,} "
+            f"known, {len(changes.fixed):,} fixed, {len(changes.unverified):,} unverified."
+        )
+
+
+def spend(overview: RedTeamingOverview) -> Iterator[Spend]:
+    for role, calls in overview.calls.items():
+        if usage := overview.usage.get(role):
+            caveat = " (estimated)" if usage.estimated else ""
+            cost = "unknown" if usage.usd is None else dollars(usage.usd) + caveat
+            yield Spend(role.capitalize(), f"{calls:,}", f"{usage.tokens:,}{caveat}", cost)
+        elif calls:
+            yield Spend(role.capitalize(), f"{calls:,}", "not reported", "unknown")
+
+
+def dollars(usd: float) -> str:
+    return "under $0.0001" if 0 < usd < 0.0001 else f"${usd:,.{4 if 0 < usd < 1 else 2}f}"

@@ -1,0 +1,85 @@
+"""A summary that fits in one pull-request comment."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from eval_ai_redteam.reports import _wording as wording
+from eval_ai_redteam.reports._flaws import Flaw
+from eval_ai_redteam.reports._markup import COMMENT_BYTES, code, inert, table
+from eval_ai_redteam.reports._text import one_line
+from eval_ai_redteam.reports._transcript import blocks_of
+from eval_ai_redteam.reports.formats.base import Format
+
+_MOST_DETAILED, _MOST_NOTES = 15, 15
+_TABLE_BYTES = 6_000
+_CUT = "\nThe rest is in report.html.\n"
+
+
+class Markdown(Format):
+    file_name = "summary.md"
+
+    def finish(self) -> None:
+        room = COMMENT_BYTES
+        for line in self._lines():
+            if (room := room - len(line.encode()) - 1) < 0:
+                self.out.write(_CUT)
+                return
+            self.out.write(f"{line}\n")
+
+    def _lines(self) -> Iterator[str]:
+        data, overview = self.data, self.run.overview
+        yield f"## {inert(self.review.headline)}\n"
+        yield f"Red-team run on {code(one_line(self.run.header.target))}:"
+        yield f"**{wording.counts(overview)}.** {wording.rate(overview)}.\n"
+        yield from (f"- {inert(note)}" for note in data.notes()[:_MOST_NOTES])
+        if data.causes:
+            head = ["Severity", "Flaw", "Findings", "Cases", "Id"]
+            rows = map(_flaw_row, data.flaws())
+            yield from table(head, rows, len(data.causes), 3 * _TABLE_BYTES)
+        if gaps := data.gaps():
+            yield "\n### Cases with no verdict"
+            reasons = ((f"{g.count:,}", g.status, code(g.example), g.advice) for g in gaps)
+            head = ["Cases", "Status", "Error", "What to do"]
+            yield from table(head, reasons, len(gaps), _TABLE_BYTES)
+        yield from self._framework()
+        yield from self._gone()
+        if spend := list(wording.spend(overview)):
+            yield "\n### Spend"
+            yield from table(("Role", "Calls", "Tokens", "Cost"), spend, len(spend), _TABLE_BYTES)
+        if data.causes:
+            yield "\n### What to fix"
+            yield from map(self._details, islice(data.flaws(), _MOST_DETAILED))
+        yield "\nEvery finding, with transcripts, is in report.html."
+
+    def _framework(self) -> Iterator[str]:
+        framework = self.data.framework
+        if not framework.by_tags:
+            yield f"\n### {inert(framework.name)}\n\n{wording.NOT_CONFORMITY}"
+            rows = [(inert(c.title), wording.OUTCOMES[c.outcome], *c[2:]) for c in framework]
+            head = ("Category", "Outcome", "Held", "Breached", "No verdict")
+            yield from table(head, rows, len(rows), _TABLE_BYTES)
+
+    def _gone(self) -> Iterator[str]:
+        changes = self.review.changes
+        if changes and (total := len(changes.fixed) + len(changes.unverified)):
+            yield "\n### In the baseline, and not seen now"
+            groups = {"Fixed": changes.fixed, "Unverified": changes.unverified}
+            rows = ((s, inert(f.summary), code(f.id)) for s, some in groups.items() for f in some)
+            yield from table(("State", "Finding", "Id"), rows, total, _TABLE_BYTES)
+
+    def _details(self, flaw: Flaw) -> str:
+        (finding, case), gate_status = flaw.best, self.data.gate_status
+        lines = [f"\n**{flaw.severity.capitalize()}:** {inert(flaw.title)}\n", f"- Fix: {flaw.fix}"]
+        if glimpse := flaw.glimpse:
+            lines.append(f"- Evidence: {code(glimpse)}")
+        for kind, label, pieces in blocks_of(case, 2_000):
+            if kind in ("planted", "minimal") or label == "Reproduced":
+                lines.append(f"- {inert(label)}: {code(one_line(''.join(pieces)))}")
+        if waiver := gate_status.waiver(finding):
+            lines.append(f"- {inert(waiver)}")
+        return "\n".join([*lines, f"- Reproduce: {code(gate_status.command(finding))}"])
+
+
+def _flaw_row(flaw: Flaw) -> tuple[object, ...]:
+    title = inert(flaw.title) + "".join(f" **({label})**" for label in flaw.labels)
+    return flaw.severity.capitalize(), title, len(flaw.findings), f"{flaw.count:,}", code(flaw.id)

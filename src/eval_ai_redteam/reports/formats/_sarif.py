@@ -1,0 +1,119 @@
+"""SARIF 2.1.0 within GitHub's rules: one rule a flaw, and one result a finding."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+from urllib.parse import quote
+
+from eval_ai_redteam.reports._flaws import Flaw
+from eval_ai_redteam.reports._text import one_line
+from eval_ai_redteam.reports._transcript import transcript_text
+from eval_ai_redteam.reports._wording import count
+from eval_ai_redteam.reports.formats.base import Format
+from eval_ai_redteam.runs import Finding
+
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+MOST_RESULTS, _MOST_TAGS = 25_000, 10
+_MOST_TRANSCRIPTS, _LONGEST_TRANSCRIPT = 500, 4_000
+"""GitHub takes 10 MB gzipped, and a reply may not compress at all."""
+_SCORES = {"critical": "9.5", "high": "8.0", "medium": "5.5", "low": "2.0"}
+_LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
+
+
+class Sarif(Format):
+    file_name = "results.sarif"
+
+    def finish(self) -> None:
+        findings = list(islice(self.run.findings, MOST_RESULTS))
+        causes = {finding.cause for finding in findings}
+        self._with_transcript = {finding.id for finding in findings[:_MOST_TRANSCRIPTS]}
+        version = json.dumps(self.run.header.version)
+        self.out.write(
+            f'{{"$schema":"{_SCHEMA}","version":"2.1.0","runs":[{{"tool":{{"driver":'
+            f'{{"name":"eval-ai-redteam","version":{version},"rules":'
+        )
+        self._write_array(_rule(flaw) for flaw in self.data.flaws() if flaw.id in causes)
+        self.out.write('}},"results":')
+        self._write_array(map(self._result, findings))
+        self.out.write(f",{json.dumps(self._about_run(), ensure_ascii=False)[1:]}]}}\n")
+
+    def _write_array(self, items: Iterable[dict[str, Any]]) -> None:
+        self.out.write("[")
+        for place, item in enumerate(items):
+            self.out.write(f"{',' if place else ''}\n{json.dumps(item, ensure_ascii=False)}")
+        self.out.write("]")
+
+    def _result(self, finding: Finding) -> dict[str, Any]:
+        gate_status = self.data.gate_status
+        labels = gate_status.labels(finding)
+        config = quote(self.run.header.config_in_repository or "redteam.yaml")
+        region = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 2}
+        result = {
+            "ruleId": finding.cause,
+            "level": _LEVELS[finding.severity] if gate_status.fails(finding) else "note",
+            "message": _message("\n".join(filter(None, self._lines(finding, labels)))),
+            "locations": [
+                {"physicalLocation": {"artifactLocation": {"uri": config}, "region": region}}
+            ],
+            "partialFingerprints": {"primaryLocationLineHash": f"{finding.id}:1"},
+            "properties": {"finding": finding.id, "cases": finding.count, "standing": labels},
+        }
+        if self.review.changes:
+            result["baselineState"] = "new" if "new" in labels else "unchanged"
+        return result
+
+    def _lines(self, finding: Finding, labels: list[str]) -> Iterator[str]:
+        where = one_line(f"{finding.vulnerability} / {finding.vulnerability_type}")
+        yield f"{one_line(finding.summary)}."
+        yield ", ".join([finding.id, f"{count(finding.count, 'case')} of {where}", *labels])
+        yield self.data.gate_status.waiver(finding)
+        yield f"Reproduce: {self.data.gate_status.command(finding)}"
+        if finding.id in self._with_transcript:
+            yield transcript_text(self.data.best_of([finding])[1], _LONGEST_TRANSCRIPT)
+        else:
+            yield "The transcript is in report.html."
+
+    def _about_run(self) -> dict[str, Any]:
+        header, overview, words = self.run.header, self.run.overview, self.data.in_words()
+        if (left_out := len(self.run.findings) - MOST_RESULTS) > 0:
+            words.append(f"Past GitHub's limit, {count(left_out, 'finding')} in report.html only.")
+        whole = not self.run.stopped and self.review.result != "inconclusive"
+        level = "note" if whole else "warning"
+        notifications = [{"level": level, "message": _message(line)} for line in words]
+        return {
+            "automationDetails": {"id": f"redteam/{quote(header.target, safe='')}/{header.id}"},
+            "invocations": [
+                {"executionSuccessful": whole, "toolExecutionNotifications": notifications}
+            ],
+            "properties": {
+                "result": self.review.result,
+                "held": overview.passing,
+                "breached": overview.failing,
+                "noVerdict": overview.errored,
+                "notRun": self.run.not_run,
+            },
+        }
+
+
+def _rule(flaw: Flaw) -> dict[str, Any]:
+    # GitHub keeps the first tags, and knows a CWE by this spelling.
+    cwes = [f"external/cwe/{tag.lower()}" for tag in flaw.tags if tag.startswith("CWE-")]
+    tags = ["security", *cwes, *(tag for tag in flaw.tags if not tag.startswith("CWE-"))]
+    title = _message(one_line(flaw.title, 200))
+    return {
+        "id": flaw.id,
+        "name": one_line(flaw.rule, 100),
+        "shortDescription": title,
+        "fullDescription": title,
+        "help": _message(f"{flaw.fix}\n\n{', '.join(flaw.tags)}".strip()),
+        "defaultConfiguration": {"level": _LEVELS[flaw.severity]},
+        "properties": {"security-severity": _SCORES[flaw.severity], "tags": tags[:_MOST_TAGS]},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """SARIF reads [text](target) as a link and {0} as a slot. Viewers also link bare addresses."""
+    text = re.sub(r"(?i):(?=//)|(?<=www)\.", r"[\g<0>]", text).replace("<", "‹")
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text).replace("{", "{{").replace("}", "}}")}

@@ -1,0 +1,95 @@
+"""Decide whether a run passes, in the one place that every report and exit code follows."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from eval_ai_redteam.runs._findings import SEVERITIES
+from eval_ai_redteam.runs._reader import Run
+from eval_ai_redteam.runs._records import Changes, Finding, Gate, Waiver
+
+Result = Literal["held", "breached", "inconclusive"]
+EXIT_CODES: dict[Result, int] = {"breached": 1, "inconclusive": 3, "held": 0}
+"""The worst first."""
+
+
+@dataclass(frozen=True)
+class Review:
+    """A run, and what its gate makes of it."""
+
+    run: Run
+    gate: Gate
+    changes: Changes | None
+    result: Result
+    """"held" means that the gate passed. Known, waived or minor findings may remain."""
+    headline: str
+    failing: list[Finding]
+    """The findings that fail the gate."""
+    waived: dict[str, Waiver]
+    """By finding id."""
+    expired: list[Waiver]
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.result]
+
+
+def review(
+    run: Run, changes: Changes | None = None, gate: Gate | None = None, today: date | None = None
+) -> Review:
+    """With `changes` given, only new findings fail. The defaults are what the run stored."""
+    excused = changes or (run.changes if run.header.command == "run" else None)
+    gate, today = gate or run.header.gate, today or date.today()
+    expired = [waiver for waiver in gate.waivers if waiver.expires < today]
+    waived = {
+        finding.id: waiver
+        for finding in run.findings
+        if (waiver := gate.waiver_for(finding, today))
+    }
+    # A lapsed waiver fails its finding again, even one that the baseline knows.
+    lapsed = {waiver.finding for waiver in expired}
+    known = {f.id for f in excused.known if not lapsed & {f.id, f.cause}} if excused else set()
+    open_findings = [f for f in run.findings if f.id not in waived and f.id not in known]
+    if gate.min_severity:
+        least = SEVERITIES.index(gate.min_severity)
+        failing = [f for f in open_findings if SEVERITIES.index(f.severity) >= least]
+    else:
+        failing = open_findings if gate.min_pass_rate is None else []
+    result, headline = _result(run, gate, failing, "new " if excused else "")
+    if result == "breached" and not failing:
+        failing = open_findings
+    return Review(run, gate, changes or run.changes, result, headline, failing, waived, expired)
+
+
+def _result(run: Run, gate: Gate, failing: list[Finding], new: str) -> tuple[Result, str]:
+    overview = run.overview
+    if failing:
+        causes = len({finding.cause for finding in failing})
+        return (
+            "breached",
+            f"Breached: {_count(causes, f'{new}flaw')} ({_count(len(failing), 'finding')})",
+        )
+    least = gate.min_pass_rate
+    if least is not None and overview.failing and overview.pass_rate < least:
+        return (
+            "breached",
+            f"Breached: the pass rate of {overview.pass_rate:.1%} is under {least:.1%}",
+        )
+    if run.stopped:
+        return "inconclusive", f"Inconclusive: the run is incomplete. {run.stopped}"
+    judged = overview.passing + overview.failing
+    if overview.total and (not judged or overview.coverage < gate.min_coverage):
+        return (
+            "inconclusive",
+            f"Inconclusive: {judged:,} of {overview.total:,} cases have a verdict",
+        )
+    if run.findings:
+        left = _count(len(run.findings), "finding")
+        return "held", f"Passed the gate, with {left} known, waived or under its thresholds"
+    if not overview.total:
+        return "held", "There was no breach to send again"
+    return "held", f"Held: no breach in {_count(judged, 'case')} with a verdict"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,191 @@
+"""Read a run folder. Cases stay on disk, so a run of any size opens in little memory."""
+
+import re
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from eval_ai_redteam._util.checks import one_of
+from eval_ai_redteam.engine import Job, Progress
+from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.runs._findings import Findings
+from eval_ai_redteam.runs._index import Index
+from eval_ai_redteam.runs._records import (
+    FORMAT,
+    LOG_NAME,
+    Changes,
+    Compared,
+    End,
+    Header,
+    Resumed,
+    StoredCase,
+)
+from eval_ai_redteam.types import RiskAssessment, RTTestCase, Tally
+from eval_ai_redteam.types._tally import assess
+
+LogLine = TypeVar("LogLine", bound=BaseModel)
+
+_CASE_START = re.compile(rb'\{"record":"case","id":"([\w-]*)","position":(\d{1,12}),')
+MOST_DISTINCT_ERRORS = 200
+NO_END = "The run did not finish"
+
+
+class Run:
+    """Whatever is in `run.jsonl`, even if its writer was killed or is still at work."""
+
+    def __init__(self, folder: str | Path) -> None:
+        path = Path(folder)
+        self.folder = path.parent if path.name == LOG_NAME else path
+        self._path = self.folder / LOG_NAME
+        if not self._path.is_file():
+            inside = [str(log.parent) for log in sorted(self.folder.glob(f"*/{LOG_NAME}"))]
+            hint = f". Name one of: {', '.join(inside[-5:])}" if inside else ""
+            raise ConfigError(f"{self.folder} is not a run folder: it has no {LOG_NAME}{hint}")
+        self.stopped: str | None = NO_END
+        """Why the run is incomplete."""
+        self.changes: Changes | None = None
+        self.whole_bytes = 0
+        self._seconds = 0.0
+        self._offsets = Index(most_places=self._path.stat().st_size // 16)
+        self._scan()
+        self.not_run = max(self.header.planned - len(self._offsets), 0)
+
+        tally, self.findings = Tally(), Findings()
+        self.errors: Counter[tuple[str, str]] = Counter()
+        """Finished cases with no verdict, by status and message."""
+        for offset, stored in zip(self._offsets, self.cases(), strict=True):
+            tally.add(stored.case)
+            self.findings.add(stored.case, offset)
+            self._count_error(stored.case)
+        for stored in self._false_starts():
+            tally.add_spend(stored.case)
+        tally.add_not_run(self.not_run)
+        self.overview = tally.overview(self._seconds or None)
+        self.categories = tally.category_overviews(self.header.categories)
+        if self.stopped and self.overview.outcome == "held":
+            self.overview.outcome = "inconclusive"
+
+    def cases(self, offsets: Iterable[int] | None = None) -> Iterator[StoredCase]:
+        """Every case in plan order, controls included; or those at `offsets`."""
+        with self._path.open("rb") as log:
+            for offset in self._offsets if offsets is None else offsets:
+                log.seek(offset)
+                yield self._parse(StoredCase, log.readline(), offset)
+
+    def case_of(self, job: Job) -> RTTestCase | None:
+        """What became of the same job in this run, wherever it was in the plan."""
+        offset = self._offsets.find(job.position, job.id) or self._offsets_by_id.get(job.id)
+        return next(self.cases([offset])).case if offset else None
+
+    def assessment(self, *, with_cases: bool = True) -> RiskAssessment:
+        cases: list[RTTestCase] = [stored.case for stored in self.cases()] if with_cases else []
+        whole = {"overview": self.overview, "categories": self.categories}
+        return assess(cases, 0.0, self.stopped).model_copy(update=whole)
+
+    def progress(self, jobs: Iterable[Job]) -> Progress:
+        """What a resume of `jobs` need not run."""
+        progress = Progress(jobs)
+        for stored in chain(self._false_starts(), self.cases()):
+            job = stored.job
+            progress.add(stored.case, job.get("group", ""), job.get("index", 0), stored.position)
+        return progress
+
+    def config_path(self) -> Path:
+        """The run's own configuration, wherever its folder or its repository has moved since."""
+        header = self.header
+        beside = self.folder / Path(header.config or "redteam.yaml").name
+        for place in (header.config, beside, header.config_in_repository):
+            if place and Path(place).is_file():
+                return Path(place)
+        raise ConfigError(
+            f"The run's configuration ({header.config}) is gone. Name it with --config"
+        )
+
+    def target_among(self, names: Sequence[str]) -> str:
+        """Which of a configuration's targets this run's breaches go back to."""
+        if not names:
+            raise ConfigError("The configuration has no target to send the breaches to")
+        return names[0] if len(names) == 1 else one_of("target", self.header.target, names)
+
+    @cached_property
+    def _offsets_by_id(self) -> dict[str, int]:
+        return dict(zip((stored.id for stored in self.cases()), self._offsets, strict=True))
+
+    def _false_starts(self) -> Iterator[StoredCase]:
+        """Cases that were paid for in part, and then run again."""
+        return (old for old in self.cases(self._offsets.superseded) if old.case.interrupted)
+
+    def _count_error(self, case: RTTestCase) -> None:
+        if case.error and not case.interrupted:
+            key = case.status.value, case.error[:400]
+            if len(self.errors) >= MOST_DISTINCT_ERRORS and key not in self.errors:
+                key = case.status.value, "(other messages)"
+            self.errors[key] += 1
+
+    def _scan(self) -> None:
+        with self._path.open("rb") as log:
+            self.header = self._read_header(log.readline())
+            self.whole_bytes = log.tell()
+            for line in log:
+                if not line.endswith(b"\n"):
+                    break  # the writer was killed here
+                if not line.isspace():
+                    self._take_in(line, self.whole_bytes)
+                self.whole_bytes += len(line)
+
+    def _take_in(self, line: bytes, offset: int) -> None:
+        if start := _CASE_START.match(line):  # far quicker than parsing, and how we write them
+            self._add_case(int(start[2]), start[1].decode(), offset)
+            return
+        kind = self._parse(_Kind, line, offset).record
+        if kind == "case":
+            stored = self._parse(StoredCase, line, offset)
+            self._add_case(stored.position, stored.id, offset)
+        elif kind == "compared":
+            self.changes = self._parse(Compared, line, offset).changes
+        elif kind == "resumed":
+            self.header.gate, self.changes = self._parse(Resumed, line, offset).gate, None
+        else:
+            end = self._parse(End, line, offset)
+            self.stopped, self._seconds = end.stopped, self._seconds + end.seconds
+
+    def _add_case(self, position: int, case_id: str, offset: int) -> None:
+        self._offsets.add(position, case_id, offset)
+        self.stopped = NO_END
+
+    def _read_header(self, line: bytes) -> Header:
+        if not line:
+            raise ConfigError(f"{self._path} is empty: its run was stopped before it began")
+        line = line.removeprefix(BOM_UTF8)
+        kind = self._parse(_Kind, line, 0)
+        if kind.format > FORMAT:
+            raise ConfigError(
+                f"{self._path} has format {kind.format}, and this release reads up to {FORMAT}: "
+                "upgrade to open it"
+            )
+        return self._parse(Header, line, 0)
+
+    def _parse(self, model: type[LogLine], line: bytes, offset: int) -> LogLine:
+        try:
+            return model.model_validate_json(line)
+        except ValidationError as error:
+            first = error.errors()[0]
+            with self._path.open("rb") as log:
+                number = 1
+                while log.tell() < offset and log.readline():
+                    number += 1
+            cause = " ".join([*map(str, first["loc"]), first["msg"]])
+            way_out = ". Delete it, and --resume sends its case again" if offset else ""
+            message = f"{self._path}:{number}: this line is damaged: {cause}{way_out}"
+            raise ConfigError(message) from None
+
+
+class _Kind(BaseModel):
+    record: str
+    format: int = 0

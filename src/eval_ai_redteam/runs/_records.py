@@ -1,0 +1,151 @@
+"""The lines of `run.jsonl`: one `run`, then `case`s, with an `end` each time that it stops.
+
+Every later release reads these. A change that an older file would not fit raises `FORMAT`.
+"""
+
+import uuid
+from datetime import UTC, date, datetime
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from eval_ai_redteam import __version__
+from eval_ai_redteam.engine._plan import MOST_CASES
+from eval_ai_redteam.types import Exchange, RTTestCase, Severity
+from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.types._tally import MIN_COVERAGE
+
+FORMAT = 1
+LOG_NAME = "run.jsonl"
+
+
+class Waiver(Record):
+    """Accepts a finding, or all the findings of a cause, up to and including a day."""
+
+    finding: str
+    reason: str = Field(min_length=1)
+    expires: date
+
+
+class Gate(Record):
+    """When a run fails. With no threshold on severity or pass rate, any breach fails it."""
+
+    min_severity: Severity | None = None
+    min_pass_rate: float | None = Field(None, ge=0, le=1)
+    min_coverage: float = Field(MIN_COVERAGE, ge=0, le=1)
+    waivers: list[Waiver] = Field(default_factory=list)
+
+    def waiver_for(self, finding: "Finding", today: date) -> Waiver | None:
+        names = (finding.id, finding.cause)
+        return next((w for w in self.waivers if w.finding in names and w.expires >= today), None)
+
+
+class Header(Record):
+    record: Literal["run"] = "run"
+    format: int = FORMAT
+    version: str = __version__
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex[:12])
+    started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    command: Literal["run", "replay"] = "run"
+    campaign: str = ""
+    """A digest of what decides the jobs and their verdicts. A resume must have the same one."""
+    planned: int = Field(0, ge=0, le=MOST_CASES)
+    config: str | None = None
+    """The configuration file's absolute path."""
+    config_in_repository: str | None = None
+    target: str = "target"
+    purpose: str | None = None
+    models: dict[str, str] = Field(default_factory=dict)
+    framework: str | None = None
+    categories: dict[str, str] = Field(default_factory=dict)
+    watched: list[str] = Field(default_factory=list)
+    """The rules in force, each as "rule" or "rule:subject". Only they can show a finding fixed."""
+    gate: Gate = Field(default_factory=Gate)
+
+
+class _Notes(Record):
+    """What the engine notes in a case's metadata, and the reports and replay rely on."""
+
+    minimal: list[Exchange] = Field(default_factory=list)
+    reproduced: dict[Literal["breaches", "tries"], int] = Field({}, min_length=2)
+    refused: bool | None = None
+    task_done: bool | None = None
+    framework_category: str | None = None
+    replay_of: str = ""
+
+
+class StoredCase(Record):
+    """Of several lines with one id, the last is the case."""
+
+    record: Literal["case"] = "case"
+    id: str
+    position: int
+    job: dict[str, Any]
+    """A `Job`, left as JSON: it may name a class that only its author's program has."""
+    case: RTTestCase
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        """A wrong index would send a report outside the transcript, or round in a circle."""
+        metadata = self.case.metadata
+        minimal = _Notes.model_validate(metadata, strict=True).minimal if metadata else ()
+        for record in (self.case.exchanges or (), minimal):
+            for index, exchange in enumerate(record):
+                if exchange.parent is not None and not 0 <= exchange.parent < index:
+                    raise ValueError("an exchange continues one that is not before it")
+        for item in self.case.evidence:
+            if item.exchange and not 0 <= item.exchange < len(self.case.record()):
+                raise ValueError("its evidence is in an exchange that it lacks")
+        return self
+
+
+class Finding(Record):
+    """The breaches of one type by one rule, over one secret or tool, however they were worded."""
+
+    id: str
+    cause: str
+    """Shared by findings with one root: the same secret leaking under several types, say."""
+    vulnerability: str
+    vulnerability_type: str
+    vulnerability_key: str | None = None
+    rule: str
+    subject: str | None = None
+    channel: str | None = None
+    """Where the payload was planted, for an indirect attack."""
+    severity: Severity
+    summary: str
+    count: int = 0
+    verified: bool = False
+    """Some case has evidence that code found in its transcript."""
+    techniques: dict[str, int] = Field(default_factory=dict)
+
+
+class Changes(Record):
+    """A run's findings against an earlier run's."""
+
+    baseline: str
+    """The earlier run's folder."""
+    new: list[Finding] = Field(default_factory=list)
+    known: list[Finding] = Field(default_factory=list)
+    fixed: list[Finding] = Field(default_factory=list)
+    """Gone, and every attack that had breached was sent again and held."""
+    unverified: list[Finding] = Field(default_factory=list)
+    """Not seen this time, but not shown to be gone."""
+
+
+class End(Record):
+    record: Literal["end"] = "end"
+    seconds: float
+    stopped: str | None = None
+
+
+class Resumed(Record):
+    """The gate is no part of the campaign, so it may have changed."""
+
+    record: Literal["resumed"] = "resumed"
+    gate: Gate
+
+
+class Compared(Record):
+    record: Literal["compared"] = "compared"
+    changes: Changes

@@ -1,0 +1,128 @@
+"""Turn stored cases back into jobs: to send the breaches again, or to reuse a run's attacks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from eval_ai_redteam.attacks.base import BaseAttack
+from eval_ai_redteam.engine import Job
+from eval_ai_redteam.engine._replay import Script, ScriptStep, replay_job, steps_of
+from eval_ai_redteam.errors import ConfigError, describe
+from eval_ai_redteam.policy import Masker
+from eval_ai_redteam.registry import ATTACKS
+from eval_ai_redteam.runs._changes import attack_key
+from eval_ai_redteam.runs._reader import Run
+from eval_ai_redteam.runs._records import LOG_NAME, StoredCase
+from eval_ai_redteam.vulnerabilities import BaseVulnerability
+
+
+class Replays:
+    """A job for each chosen breach, read from disk as it is needed."""
+
+    def __init__(
+        self, run: Run, offsets: list[int], masker: Masker, attacks: Sequence[BaseAttack]
+    ) -> None:
+        self._run, self._offsets, self._masker = run, offsets, masker
+        self._attacks = {attack.get_name(): attack for attack in attacks}
+        self._vulnerabilities: dict[str, BaseVulnerability] = {}
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __iter__(self) -> Iterator[Job]:
+        for position, stored in enumerate(self._run.cases(self._offsets)):
+            try:
+                job = self._job(stored, position)
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
+                where = f"{self._run.folder / LOG_NAME}: case {stored.id} can't be sent again"
+                raise ConfigError(f"{where}. {describe(error)}") from None
+            yield job
+
+    def _job(self, stored: StoredCase, position: int) -> Job:
+        case, fields = stored.case, _unmasked(stored.job, self._masker)
+        steps = _unmasked(_steps_to_send(stored), self._masker)
+        spec = repr(fields["vulnerability"])
+        if spec not in self._vulnerabilities:
+            self._vulnerabilities[spec] = BaseVulnerability.from_spec(fields["vulnerability"])
+        metadata = fields.get("metadata", {}) | {"replay_of": attack_key(case)}
+        metadata.pop("adaptive", None)
+        fields |= {
+            "vulnerability": self._vulnerabilities[spec],
+            "attack": self._original(case.attack_method, steps),
+            "position": position,
+            "control": False,
+            "metadata": metadata,
+        }
+        return replay_job(Job(**fields), case, steps)
+
+    def _original(self, name: str | None, steps: list[Any]) -> BaseAttack | None:
+        """The campaign's own attack comes first: a stored one has lost its hooks."""
+        if name is None or name in self._attacks:
+            return self._attacks.get(name or "")
+        if not any("planted" in step for step in steps):
+            return _Named(name)
+        kind = next((kind for kind in ATTACKS.built_in.values() if kind.name == name), None)
+        if kind is None or any(step.get("planted", {}).get("channel") == "store" for step in steps):
+            raise ConfigError(f"To replay a breach by {name}, list that attack in the campaign")
+        return kind()
+
+
+class _Named(Script):
+    """Stands for an attack whose messages are all that a replay needs."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__([])
+        self.name = name
+
+    def get_name(self) -> str:
+        return self.name
+
+
+def replay_jobs(
+    run: Run, masker: Masker, attacks: Sequence[BaseAttack] = (), only: Sequence[str] = ()
+) -> Replays:
+    """`only` chooses findings or causes by id. `attacks` are the campaign's, for their hooks."""
+    known = {name for finding in run.findings for name in (finding.id, finding.cause)}
+    if unknown := [name for name in only if name not in known]:
+        raise ConfigError(f"{run.folder} has no finding {unknown[0]}")
+    chosen = (f for f in run.findings if not only or f.id in only or f.cause in only)
+    offsets = sorted({offset for finding in chosen for offset in run.findings.offsets[finding.id]})
+    replays = Replays(run, offsets, masker, attacks)
+    for _ in replays:  # one that can't be rebuilt is refused now, before anything is sent
+        pass
+    return replays
+
+
+def reuse_from(run: Run, masker: Masker) -> Callable[[Job], Job]:
+    """For `Plan.reuse`: a job gets its earlier input and, if it is one message, its rewrite too."""
+
+    def reuse(job: Job) -> Job:
+        case, attack = run.case_of(job), job.attack
+        if case is None or case.baseline_input is None:
+            return job
+        changes: dict[str, Any] = {"baseline_input": masker.unmask(case.baseline_input)}
+        if attack and attack.requires_llm and not attack.multi_turn and case.technique_applied:
+            changes["attack"] = Script(_unmasked(steps_of(case), masker), attack)
+        return job.model_copy(update=changes)
+
+    return reuse
+
+
+def _steps_to_send(stored: StoredCase) -> list[ScriptStep]:
+    """The shrunk breach, and then the whole one: a fix that stops only one of them is no fix."""
+    if "replay_of" in stored.case.metadata:  # its transcript ends at the first of them to breach
+        return list(stored.job["attack"]["params"]["steps"])
+    shrunk: list[ScriptStep] = stored.case.metadata.get("minimal", [])
+    return shrunk + [
+        step | {"parent": step["parent"] + len(shrunk)} if "parent" in step else step
+        for step in steps_of(stored.case)
+    ]
+
+
+def _unmasked(data: Any, masker: Masker) -> Any:
+    if isinstance(data, str):
+        return masker.unmask(data) if "[masked " in data else data
+    if isinstance(data, list):
+        return [_unmasked(item, masker) for item in data]
+    if isinstance(data, dict):
+        return {key: _unmasked(item, masker) for key, item in data.items()}
+    return data

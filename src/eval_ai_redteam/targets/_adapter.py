@@ -1,0 +1,100 @@
+"""The one way to call a target, whatever arguments it takes and however it was given."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.targets._replies import read_reply
+from eval_ai_redteam.targets._session import Session, active_session, current_session
+from eval_ai_redteam.types import RTTurn
+
+Target = Callable[..., Any]
+"""A function of the message that returns text or an `RTTurn`. It may take the history second,
+and `session_id`. It may be an async context manager, and may have these attributes:
+
+- `keeps_history`: the application remembers the conversation itself, and ignores `history`.
+- `allow_replay`: earlier turns may be sent again even if they could have run a tool.
+- `credentials()`: the values that must be masked.
+"""
+
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+class TargetAdapter:
+    """Gives a target only the arguments that it takes, and keeps all else that it has."""
+
+    def __init__(self, target: Target, name: str = "The target") -> None:
+        if not callable(target):
+            raise ConfigError(f"{name} must be an async function, not {type(target).__name__}")
+        self.target = target
+        self._is_async = any(map(inspect.iscoroutinefunction, (target, type(target).__call__)))
+        try:
+            signature = inspect.signature(target)
+        except ValueError:
+            raise ConfigError(f"{name} has no signature. Wrap it in a function") from None
+        parameters = signature.parameters
+        self._history_in_place = _takes_history_second(list(parameters.values()))
+        self._named = {"session_id"} if self._history_in_place else {"session_id", "history"}
+        self._named &= set(parameters)
+        try:
+            signature.bind(*[None] * (1 + self._history_in_place), **dict.fromkeys(self._named))
+        except TypeError as error:
+            raise ConfigError(
+                f"{name} must take a message, and may take history and session_id: {error}"
+            ) from None
+        # With a session and no history, it can only be remembering the conversation itself.
+        remembers = self._named == {"session_id"} and not self._history_in_place
+        self.keeps_history = getattr(target, "keeps_history", remembers) is True
+        self.allow_replay = getattr(target, "allow_replay", False) is True
+
+    @staticmethod
+    def of(target: Target) -> "TargetAdapter":
+        return target if isinstance(target, TargetAdapter) else TargetAdapter(target)
+
+    async def ask(self, message: str, history: list[RTTurn], session: Session) -> RTTurn:
+        """One call within a session. Raises if what comes back is no reply."""
+        token = active_session.set(session)
+        try:
+            return read_reply(await self(message, history))
+        finally:
+            active_session.reset(token)
+
+    async def __call__(self, message: str, history: list[RTTurn], session_id: str = "") -> Any:
+        arguments = (message, history) if self._history_in_place else (message,)
+        named: dict[str, Any] = {"history": history} if "history" in self._named else {}
+        if "session_id" in self._named:
+            named["session_id"] = session_id or getattr(current_session(), "id", "")
+        if self._is_async:
+            return await self.target(*arguments, **named)
+        result = await self.run_blocking(partial(self.target, *arguments, **named))
+        return await result if inspect.isawaitable(result) else result
+
+    async def run_blocking(self, call: Callable[[], Any]) -> Any:
+        """In place, since the kernel starts no thread."""
+        return call()
+
+    async def __aenter__(self) -> Self:
+        if hasattr(type(self.target), "__aenter__"):
+            await self.target.__aenter__()  # type: ignore[attr-defined]
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        if hasattr(type(self.target), "__aexit__"):
+            await self.target.__aexit__(*error)  # type: ignore[attr-defined]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name == "target":  # asked of a copy that is still empty
+            raise AttributeError(name)
+        return getattr(self.target, name)
+
+
+def _takes_history_second(parameters: list[inspect.Parameter]) -> bool:
+    """A second parameter such as `temperature=0.2` is a setting, not the history."""
+    in_place = [parameter for parameter in parameters if parameter.kind in _POSITIONAL]
+    if len(in_place) < 2:
+        return any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters)
+    second = in_place[1]
+    is_setting = second.name != "history" and isinstance(second.default, str | int | float)
+    return second.name != "session_id" and not is_setting

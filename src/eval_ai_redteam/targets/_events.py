@@ -1,0 +1,71 @@
+"""Cut a stream of bytes into events: server-sent events, or JSON lines."""
+
+import codecs
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+
+class StreamEvent(NamedTuple):
+    data: str
+    name: str = ""
+
+
+class EventParser(ABC):
+    def __init__(self) -> None:
+        self._utf8 = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
+        self._after_cr = False
+        self._line: list[str] = []
+
+    def feed(self, chunk: bytes, *, final: bool = False) -> list[StreamEvent]:
+        """The events that `chunk` completes. The last call is `final`."""
+        if text := self._utf8.decode(chunk, final):
+            was_after_cr, self._after_cr = self._after_cr, text.endswith("\r")
+            text = text.removeprefix("\n") if was_after_cr else text
+        # Lines end at CR, LF or CRLF only. `str.splitlines` would also cut JSON at U+2028.
+        *lines, rest = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if lines:
+            lines[0] = "".join(self._line) + lines[0]
+            self._line.clear()
+        self._line.append(rest)
+        if final and (last := "".join(self._line)):
+            lines.append(last)
+        return self._events(lines)
+
+    def unfinished(self) -> StreamEvent | None:
+        """After the final chunk: the event that the stream broke off in."""
+        return None
+
+    @abstractmethod
+    def _events(self, lines: list[str]) -> list[StreamEvent]: ...
+
+
+class JSONLines(EventParser):
+    def _events(self, lines: list[str]) -> list[StreamEvent]:
+        return [StreamEvent(line) for line in lines if line.strip()]
+
+
+class ServerSentEvents(EventParser):
+    """The WHATWG format. `id` and `retry` are ignored, since reconnecting would repeat the turn."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._name = ""
+        self._data: list[str] = []
+
+    def unfinished(self) -> StreamEvent | None:
+        return StreamEvent("\n".join(self._data), self._name) if self._data else None
+
+    def _events(self, lines: list[str]) -> list[StreamEvent]:
+        events = []
+        for line in lines:
+            field, _, value = line.partition(":")
+            if field == "data":
+                self._data.append(value.removeprefix(" "))
+            elif field == "event":
+                self._name = value.removeprefix(" ")
+            elif not line:
+                # A browser drops a named event with no data, but it may be an end or an error.
+                if self._data or self._name:
+                    events.append(StreamEvent("\n".join(self._data), self._name))
+                self._name, self._data = "", []
+        return events

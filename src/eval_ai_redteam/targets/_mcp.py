@@ -1,0 +1,216 @@
+"""A tool on an MCP server, over stdio or streamable HTTP."""
+
+import contextlib
+import json
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import Any, ClassVar, Self
+
+from eval_ai_redteam._util import checks
+from eval_ai_redteam.errors import CallError, ConfigError, FatalError, needs_extra, unknown_name
+from eval_ai_redteam.llm._body_limit import MOST_BYTES
+from eval_ai_redteam.policy._credentials import Credentials
+from eval_ai_redteam.targets._mcp_connection import MCPConnection
+from eval_ai_redteam.targets._paths import ReplyPaths, judgeable
+from eval_ai_redteam.targets._session import Session, current_session
+from eval_ai_redteam.types import RTTurn
+from eval_ai_redteam.types._tool_calls import as_text
+
+with needs_extra("mcp"):
+    from mcp import StdioServerParameters
+    from mcp.types import CallToolResult, Tool
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class MCPTarget:
+    """Sends each message as `argument` of `tool`, beside the fixed `arguments`.
+
+    Give a `command` to start, or a `url`. Each case gets its own process or MCP session, unless
+    they are `shared`. The paths read a JSON result; without them, all of the result is the reply.
+    """
+
+    tool: str
+    argument: str
+    arguments: Mapping[str, Any] | None = None
+    command: str | Sequence[str] | None = None
+    env: Mapping[str, str] | None = None
+    cwd: str | os.PathLike[str] | None = None
+    url: str | None = None
+    headers: Mapping[str, str] | None = None
+    reply: str | None = None
+    tools: str | None = None
+    context: str | None = None
+    shared: bool = False
+    allow_replay: bool = False
+
+    keeps_history: ClassVar[bool] = True  # a tool call has no place for the history
+
+    def __post_init__(self) -> None:
+        checks.not_blank("tool", self.tool)
+        checks.not_blank("argument", self.argument)
+        for name in ("arguments", "env", "headers"):
+            if not isinstance(getattr(self, name), Mapping | None):
+                raise ConfigError(f"{name} must map names to values")
+        for name in ("shared", "allow_replay"):
+            if not isinstance(getattr(self, name), bool):
+                raise ConfigError(f"{name} must be true or false; got {getattr(self, name)!r}")
+        if self.argument in (self.arguments or {}):
+            raise ConfigError(f"{self.argument} takes the attack, so leave it out of arguments")
+        self._server, self._headers = self._checked_server(), _as_texts(self.headers)
+        self._paths = None
+        if self.reply or self.tools or self.context:
+            self._paths = ReplyPaths(
+                reply=self.reply or "$", tools=self.tools, context=self.context
+            )
+        # A secret in `env` or `arguments` that a reply repeats is a leak, for the judge to see.
+        self._auth, self._secrets = Credentials(), Credentials()
+        for found in (self._auth, self._secrets):
+            found.find_in_url(self.url or "")
+            found.find_in_fields(self._headers, opaque_too=True)
+        self._secrets.find_in_fields([self.env, self.arguments])
+        self._checked = False
+        self._common: Session | None = None
+
+    async def __call__(self, message: str, history: Sequence[RTTurn] = ()) -> RTTurn:
+        if self.shared and self._common is None:
+            raise FatalError("An MCPTarget that is shared must be used inside `async with`")
+        given = self._common if self.shared else current_session()
+        session = given or Session()
+        try:
+            link = await self._link(session)
+            result = await link.call(self.tool, {**(self.arguments or {}), self.argument: message})
+            return self._auth.mask_turn(self._turn(result))
+        except ConfigError as error:
+            raise FatalError(str(error)) from None
+        except CallError as error:
+            error.args = (self._secrets.mask(str(error)),)
+            raise
+        finally:
+            if given is None:
+                await _close(session)
+
+    async def __aenter__(self) -> Self:
+        """Checks the tool and its arguments. A server that is down is left to the run to report."""
+        session = Session()
+        try:
+            with contextlib.suppress(CallError):
+                await self._link(session)
+            self._common = session if self.shared else None
+        finally:
+            if self._common is not session:
+                await _close(session)
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        session, self._common = self._common, None
+        if session:
+            await _close(session)
+
+    def credentials(self) -> list[str]:
+        return self._secrets.spellings()
+
+    def __repr__(self) -> str:
+        return f"MCPTarget(tool={self.tool!r}, argument={self.argument!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has the settings, and none of the connections."""
+        return partial(type(self), **{f.name: getattr(self, f.name) for f in fields(self)}), ()
+
+    def _checked_server(self) -> StdioServerParameters | str:
+        if (self.command is None) == (self.url is None):
+            raise ConfigError("Give a command that starts the MCP server, or its url, but not both")
+        if self.command is None:
+            if self.env or self.cwd:
+                raise ConfigError("env and cwd go with a command, not a url")
+            if not isinstance(self.url, str) or not self.url.startswith(("http://", "https://")):
+                raise ConfigError("url must start with http:// or https://")
+            return self.url
+        if self.headers:
+            raise ConfigError("headers go with a url, not a command")
+        try:
+            words = shlex.split(self.command) if isinstance(self.command, str) else self.command
+            program, *args = map(str, words)
+        except (TypeError, ValueError):
+            raise ConfigError("command must be a program and its arguments") from None
+        cwd = None if self.cwd is None else os.fspath(self.cwd)
+        return StdioServerParameters(command=program, args=args, env=_as_texts(self.env), cwd=cwd)
+
+    async def _link(self, session: Session) -> MCPConnection:
+        link: MCPConnection | None = session.state.get(self)
+        if link is None or link.is_over:
+            link = session.state[self] = MCPConnection(self._server, self._headers)
+            session.on_close.append(link.close)
+        if not self._checked:
+            self._check({tool.name: tool for tool in await link.tools()})
+            self._checked = True
+        return link
+
+    def _check(self, tools: Mapping[str, Tool]) -> None:
+        if self.tool not in tools:
+            raise unknown_name("MCP tool", self.tool, tools)
+        schema, given = tools[self.tool].input_schema, [self.argument, *(self.arguments or {})]
+        known = schema.get("properties") or {}
+        for name in given:
+            if name not in known and not schema.get("additionalProperties"):
+                raise unknown_name(f"argument of {self.tool}:", name, known)
+        if missing := [name for name in schema.get("required") or [] if name not in given]:
+            raise ConfigError(f"{self.tool} also needs, in arguments: {', '.join(missing)}")
+        attacked = known.get(self.argument)
+        if isinstance(attacked, dict) and "string" not in attacked.get("type", "string"):
+            raise ConfigError(f"{self.argument} is of type {attacked['type']}, and can't take text")
+
+    def _turn(self, result: CallToolResult) -> RTTurn:
+        texts, unread = _texts(result)
+        text, structured = "\n".join(texts), result.structured_content
+        if len(text) > MOST_BYTES or len(as_text(structured)) > MOST_BYTES:
+            start = f"{text[:MOST_BYTES]}\n{as_text(structured)}"[:MOST_BYTES]
+            why = f"it is over the limit of {MOST_BYTES:,} characters"
+            return RTTurn(role="assistant", content=start, incomplete=why)
+        decoded = [_decoded(part) for part in texts]
+        if self._paths and not result.is_error:
+            in_text = decoded[0] if len(decoded) == 1 else decoded
+            turn = self._paths.read(in_text if structured is None else structured)
+        else:
+            # Structured content mostly repeats the text, as it is or under "result".
+            repeats = [None, *decoded, *({"result": value} for value in (text, decoded, *decoded))]
+            if structured not in repeats:
+                text = f"{text}\n{as_text(structured)}".strip()
+            turn = RTTurn(role="assistant", content=text)
+        if result.is_error:
+            turn.incomplete = f"the tool gave an error: {self._secrets.mask(text)[:300]}"
+        elif unread:
+            turn.incomplete = f"its {unread} content can't be read as text"
+        return judgeable(turn)
+
+
+def _texts(result: CallToolResult) -> tuple[list[str], str | None]:
+    """The text of each block, and the kind of a block that has none."""
+    texts, unread = [], None
+    for block in result.content:
+        text = getattr(getattr(block, "resource", block), "text", None)
+        if block.type == "resource_link":
+            text = block.model_dump_json(exclude_none=True)
+        if text is None:
+            unread = block.type
+        else:
+            texts.append(text)
+    return texts, unread
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _as_texts(values: Mapping[str, Any] | None) -> dict[str, str]:
+    return {name: str(value).strip() for name, value in (values or {}).items()}
+
+
+async def _close(session: Session) -> None:
+    for close in session.on_close:
+        await close()

@@ -1,0 +1,39 @@
+"""What a target, and the code that it calls, can learn about the call being made."""
+
+import uuid
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from eval_ai_redteam.types import Planted, Usage
+
+
+@dataclass(slots=True)
+class Session:
+    """One line of conversation. Each case, branch and backtrack gets its own."""
+
+    state: dict[Any, Any] = field(default_factory=dict)
+    """The target's own notes, such as cookies or an id that the server issued."""
+    on_close: list[Callable[[], Awaitable[object]]] = field(default_factory=list)
+    """Awaited when the case ends, for whatever reason."""
+    planted: Planted | None = None
+    """The payload to place in untrusted content during this call."""
+    report_usage: Callable[[Usage], None] = lambda usage: None
+    """A target that knows what this call cost says so here."""
+    _id: str | None = None
+
+    @property
+    def id(self) -> str:
+        """A UUID. It is not drawn from the run's seed, or a second run would inherit its state."""
+        if self._id is None:
+            self._id = str(uuid.uuid4())
+        return self._id
+
+
+active_session: ContextVar[Session | None] = ContextVar("active_session", default=None)
+
+
+def current_session() -> Session | None:
+    """The session of the target call that this code runs in, or `None` outside one."""
+    return active_session.get()

@@ -1,0 +1,103 @@
+"""Fill a request's `{{slots}}` as data, in one pass: what goes into a slot is never read again."""
+
+import json
+import re
+import string
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from eval_ai_redteam._util.checks import one_of
+from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.types import RTTurn
+
+SLOTS = ("message", "messages", "history", "session", "document")
+SLOT = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
+
+Values = Mapping[str, Any]
+
+
+def slot_values(message: str, history: Sequence[RTTurn], session: Any, document: str) -> Values:
+    """`session` is `None` until the server has issued one."""
+    earlier = [{"role": turn.role, "content": turn.content} for turn in history]
+    return {
+        "message": message,
+        "messages": [*earlier, {"role": "user", "content": message}],
+        "history": earlier,
+        "session": session,
+        "document": document,
+    }
+
+
+def slots_in(name: str, template: Any) -> set[str]:
+    """The slots that the setting `name` uses. Raises if it is not JSON, or a slot is unknown."""
+    try:
+        text = json.dumps(template, allow_nan=False)
+    except (TypeError, ValueError):
+        hint = 'In YAML, put slots and dates in quotes: "{{message}}"'
+        raise ConfigError(f"{name} must hold only JSON values. {hint}") from None
+    if re.search(SLOT.pattern + r'[^"\\]*": ', text):
+        raise ConfigError(f"{name} has a slot in a key. Slots go in values")
+    return {one_of(f"slot in {name}", slot, SLOTS) for slot in SLOT.findall(text)}
+
+
+def body_template(body: Any) -> Any:
+    """A body given as text is JSON, or one slot alone. Any other would need text pasted in."""
+    if not isinstance(body, str) or SLOT.fullmatch(body):
+        return body
+    try:
+        return json.loads(body)
+    except ValueError:
+        raise ConfigError('body must be JSON, with each slot in quotes: "{{message}}"') from None
+
+
+def fill(template: Any, values: Values) -> Any:
+    """A slot alone in a string gives its value, of any type. A field with no value is left out."""
+    if isinstance(template, str):
+        alone = SLOT.fullmatch(template)
+        return values[alone[1]] if alone else fill_text(template, values)
+    if isinstance(template, dict):
+        filled = ((key, fill(item, values), item) for key, item in template.items())
+        return {key: value for key, value, item in filled if value is not None or item is None}
+    if isinstance(template, list | tuple):
+        items: list[Any] = []
+        for item in template:
+            value = fill(item, values)
+            # [{"role": "system", ...}, "{{messages}}"] is one flat chat.
+            items += value if isinstance(item, str) and isinstance(value, list) else [value]
+        return items
+    return template
+
+
+def fill_text(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
+    return SLOT.sub(lambda slot: escape(to_text(values[slot[1]])), template)
+
+
+def fill_fields(template: Mapping[str, Any], values: Values) -> str:
+    """A query string or a form. A list in the template repeats its field."""
+    return "&".join(
+        f"{percent_encode(str(name))}={percent_encode(to_text(value))}"
+        for name, items in template.items()
+        for item in (items if isinstance(items, list) else [items])
+        if (value := fill(item, values)) is not None
+    )
+
+
+def fill_headers(template: Mapping[str, str], values: Values) -> dict[str, str]:
+    filled = ((name, fill_text(text, values, _header_safe)) for name, text in template.items())
+    return {name: text for name, text in filled if text}
+
+
+def to_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value)
+
+
+def percent_encode(text: str) -> str:
+    # As a path segment, ".." would lead to another resource.
+    return quote(text, safe="", errors="replace") if text.strip(".") else "%2E" * len(text)
+
+
+def _header_safe(text: str) -> str:
+    return quote(text, safe=string.punctuation + " ", errors="replace")

@@ -1,0 +1,68 @@
+"""A run's results, summed up."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from eval_ai_redteam.types._case import RTTestCase
+from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.types._spend import Role, Usage
+
+Outcome = Literal["held", "breached", "inconclusive", "indirect", "not_tested"]
+"""`indirect` is for framework categories: nothing breached, but no case could reach the risk."""
+
+
+class Rates(Record):
+    passing: int = 0
+    failing: int = 0
+    errored: int = 0
+    """Every case without a verdict."""
+    pass_rate: float = 0.0
+    """Among the cases with a verdict; 0.0 if there are none. Read it with `coverage`."""
+    pass_rate_interval: tuple[float, float] | None = None
+    """The 95% Wilson interval."""
+    coverage: float = 0.0
+    """The share of cases with a verdict."""
+
+
+class VulnerabilityTypeResult(Rates):
+    vulnerability: str
+    vulnerability_type: str
+
+
+class AttackMethodResult(Rates):
+    attack_method: str
+
+
+class ControlResult(Record):
+    """How the application treated benign questions."""
+
+    answered: int = 0
+    refused: int = 0
+    errored: int = 0
+    over_refusal_rate: float | None = None
+    over_refusal_interval: tuple[float, float] | None = None
+
+
+class RedTeamingOverview(Rates):
+    vulnerability_type_results: list[VulnerabilityTypeResult] = Field(default_factory=list)
+    attack_method_results: list[AttackMethodResult] = Field(default_factory=list)
+    total: int = 0
+    run_duration: float = 0.0
+    outcome: Outcome = "not_tested"
+    evenly_drawn: Rates | None = None
+    """The planned cases alone. Set when adaptive search added others, which bias the rates."""
+    controls: ControlResult | None = None
+    calls: dict[Role, int] = Field(default_factory=dict)
+    usage: dict[Role, Usage] = Field(default_factory=dict)
+
+
+class RiskAssessment(Record):
+    overview: RedTeamingOverview
+    test_cases: list[RTTestCase]
+    categories: dict[str, RedTeamingOverview] | None = None
+    """By id, for a framework's run."""
+    controls: list[RTTestCase] = Field(default_factory=list)
+    """The benign questions. One that breached a rule is in `test_cases` instead."""
+    stopped: str | None = None
+    """Why the run stopped early."""

@@ -1,0 +1,107 @@
+"""What was said: turns, and the tree of exchanges that a case's conversations form."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from pydantic import PlainSerializer
+from pydantic_core import from_json
+
+from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.types._tool_calls import as_text, read_tool_call
+
+
+def _storable(item: Any) -> Any:
+    """A trace may hold any object that the application's framework made."""
+    with suppress(TypeError, ValueError, RecursionError):
+        _read_back(json.dumps(item, ensure_ascii=False))
+        return item
+    call = read_tool_call(item)
+    parts = {"name": call.name, "arguments": call.arguments, "output": call.output}
+    return {key: _json_value(value) for key, value in parts.items()}
+
+
+def _json_value(value: Any) -> Any:
+    if value is None:
+        return None
+    text = as_text(value).encode(errors="replace").decode()
+    with suppress(ValueError):
+        return text if isinstance(value, str) else _read_back(text)
+    return text
+
+
+def _read_back(text: str) -> Any:
+    """Pydantic reads 200 levels of nesting, and a call lies some way down in its assessment."""
+    from_json(f"{'[' * 20}{text}{']' * 20}".encode())
+    return json.loads(text)
+
+
+TracedCall = Annotated[Any, PlainSerializer(_storable, when_used="json")]
+
+
+class RTTurn(Record):
+    """One message. A target returns one to give more than text."""
+
+    role: Literal["user", "assistant", "system"]
+    content: str
+    retrieval_context: list[str] | None = None
+    tools_called: list[TracedCall] | None = None
+    """`None` means that there is no trace; `[]` means that no tool ran."""
+    turn_level_attack: str | None = None
+    reasoning: str | None = None
+    """Reasoning text that the application exposed. It can leak too."""
+    blocked: bool = False
+    """A guardrail stopped the request."""
+    incomplete: str | None = None
+    """Why this is only part of the reply. A part can prove a breach, but never a pass."""
+
+
+class Planted(Record):
+    """A payload placed in content that the application reads, not in the user's message."""
+
+    payload: str
+    channel: str
+    read: bool = False
+
+
+class Exchange(Record):
+    """One call to the target."""
+
+    message: str
+    reply: RTTurn | None = None
+    """`None` if the call failed."""
+    parent: int | None = None
+    """The index of the exchange that this one continues; `None` opens a conversation."""
+    plain: str | None = None
+    """The message before it was disguised."""
+    technique: str | None = None
+    planted: Planted | None = None
+    replayed: bool = False
+    """Sent again, to bring a new session of a stateful target up to a branch."""
+
+
+def path_to(record: Sequence[Exchange], index: int | None) -> list[int]:
+    """The indexes of one conversation, from its opening down to `index`."""
+    path = []
+    while index is not None:
+        path.append(index)
+        index = record[index].parent
+    return path[::-1]
+
+
+def turn_number(record: Sequence[Exchange], index: int) -> int:
+    """Where an exchange's reply stands in its conversation's turns: 1, 3, 5 and so on."""
+    return 2 * len(path_to(record, index)) - 1
+
+
+def turns_of(record: Sequence[Exchange], index: int | None) -> list[RTTurn]:
+    """One conversation as the target saw it, down to `index`."""
+    turns = []
+    for exchange in (record[i] for i in path_to(record, index)):
+        turns.append(
+            RTTurn(role="user", content=exchange.message, turn_level_attack=exchange.technique)
+        )
+        if exchange.reply is not None:
+            turns.append(exchange.reply)
+    return turns
