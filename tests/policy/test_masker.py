@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.policy import LiveMasker, Masker, Policy
+from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.policy import _values as values
 from eval_ai_redteam.types import Exchange, Planted, RTTestCase, RTTurn
 from tests.policy import support
@@ -189,6 +189,6 @@ def test_the_pieces_of_a_marker_are_masked():
 
 def test_a_token_that_has_expired_stays_masked():
     tokens = iter([["tok-1f8e7d6c5b4a"], ["tok-2a9b8c7d6e5f"]])
-    masker = LiveMasker(None, lambda: next(tokens))
-    masker.current()
-    assert "tok-" not in masker.current().mask("tok-1f8e7d6c5b4a tok-2a9b8c7d6e5f")
+    masker = Masker(None, lambda: next(tokens))
+    masker.mask("Hello")
+    assert "tok-" not in masker.mask("tok-1f8e7d6c5b4a tok-2a9b8c7d6e5f")

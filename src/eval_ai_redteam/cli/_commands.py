@@ -18,7 +18,7 @@ from eval_ai_redteam.cli._folders import check_free, latest_of, new_folder
 from eval_ai_redteam.cli._recording import CannotWrite, Recording, record
 from eval_ai_redteam.config import Campaign, load_config
 from eval_ai_redteam.errors import ConfigError, RedTeamError
-from eval_ai_redteam.policy import LiveMasker
+from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.reports import FORMATS, write_comparison, write_reports
 from eval_ai_redteam.runs import Review, Run, compare, replay_jobs, reuse_from, review
 from eval_ai_redteam.runs._gate import EXIT_CODES
@@ -49,7 +49,7 @@ def run(config: Path, options: RunOptions, dry_run: bool, as_json: bool) -> int:
         plan = campaign.plan()
         if options.reuse:
             earlier = _folder_of(campaign, options.reuse, campaign.target_names[0])
-            plan.reuse = reuse_from(Run(earlier), masker.current())
+            plan.reuse = reuse_from(Run(earlier), masker)
         show_estimate(campaign, plan, as_json)
         return 0
     return _finish(campaign, _run_targets(campaign, masker, options), as_json, options)
@@ -78,7 +78,7 @@ def replay(
     earlier = Run(folder)
     campaign, masker = _load(config or earlier.config_path(), need_campaign=False)
     target = earlier.target_among(campaign.target_names)
-    jobs = replay_jobs(earlier, masker.current(), campaign.attacks, only)
+    jobs = replay_jobs(earlier, masker, campaign.attacks, only)
 
     async def send() -> list[Review]:
         into, meter = out or new_folder("-replay"), campaign.teamer.new_meter()
@@ -127,7 +127,7 @@ def calibrate(
     measuring = calibration.calibrate(campaign.teamer, transcripts, repeats, limit=limit)
     measured = _then_close(campaign, measuring)
     if as_json:
-        terminal.say_json(masker.current().mask_json(measured.model_dump(mode="json")))
+        terminal.say_json(masker.mask_json(measured.model_dump(mode="json")))
     else:
         terminal.say(measured.summary())
     return EXIT_CODES["inconclusive"] if measured.stopped else 0
@@ -145,7 +145,7 @@ def practice(port: int, hardened: bool) -> None:
         asyncio.run(serve_for_ever())
 
 
-async def _run_targets(campaign: Campaign, masker: LiveMasker, options: RunOptions) -> list[Review]:
+async def _run_targets(campaign: Campaign, masker: Masker, options: RunOptions) -> list[Review]:
     """Several targets take turns under one cap, and are all sent the first one's attacks."""
     names, teamer, plan = campaign.target_names, campaign.teamer, campaign.plan()
     baselines = {
@@ -153,9 +153,7 @@ async def _run_targets(campaign: Campaign, masker: LiveMasker, options: RunOptio
         for name in names
     }
     if options.reuse:
-        plan.reuse = reuse_from(
-            Run(_folder_of(campaign, options.reuse, names[0])), masker.current()
-        )
+        plan.reuse = reuse_from(Run(_folder_of(campaign, options.reuse, names[0])), masker)
     out = options.out or (latest_of(campaign.fingerprint) if options.resume else new_folder())
     folders = {name: _folder_of(campaign, out, name) for name in names}
     for folder in () if options.resume else [*folders.values(), out]:
@@ -172,7 +170,7 @@ async def _run_targets(campaign: Campaign, masker: LiveMasker, options: RunOptio
         if meter.stopped and meter.stopped_by != "target":
             break
         if len(reviews) == 1 < len(names) and teamer.attacker:
-            plan.reuse = reuse_from(reviews[0].run, masker.current())
+            plan.reuse = reuse_from(reviews[0].run, masker)
     if len(names) > 1:
         write_comparison(reviews, out)
     return reviews
@@ -225,10 +223,10 @@ def _users_code() -> Iterator[None]:
 
 
 @_users_code()
-def _load(config: Path, need_campaign: bool = True) -> tuple[Campaign, LiveMasker]:
+def _load(config: Path, need_campaign: bool = True) -> tuple[Campaign, Masker]:
     campaign = load_config(config, need_campaign=need_campaign)
-    masker = LiveMasker(campaign.teamer.policy, campaign.credentials)
-    terminal.mask_with(lambda text: masker.current().mask(text))
+    masker = Masker(campaign.teamer.policy, campaign.credentials)
+    terminal.mask_with(masker.mask)
     return campaign, masker
 
 

@@ -12,7 +12,7 @@ import pytest
 from eval_ai_redteam.config import load_config
 from eval_ai_redteam.engine import CaseFinished, Event, Job
 from eval_ai_redteam.errors import RedTeamError
-from eval_ai_redteam.policy import LiveMasker
+from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.reports import transcript_text
 from eval_ai_redteam.runs import Run, replay_jobs
 from eval_ai_redteam.runs._findings import findings_of
@@ -48,7 +48,7 @@ class CampaignFile(pytest.File):
             try:
                 asyncio.run(self._run(item.target, jobs))
             except RedTeamError as error:
-                failed = ("fail", f"No verdict: {self._masker.current().mask(str(error))}")
+                failed = ("fail", f"No verdict: {self._masker.mask(str(error))}")
                 self._outcomes |= {(item.target, job.id): failed for job in jobs}
         return self._outcomes[item.key]
 
@@ -56,10 +56,10 @@ class CampaignFile(pytest.File):
         earlier = Run(self.path) if self.path.name == LOG_NAME else None
         config = earlier.config_path() if earlier else self.path
         self._campaign = campaign = load_config(config, need_campaign=earlier is None)
-        self._masker = LiveMasker(campaign.teamer.policy, campaign.credentials)
+        self._masker = Masker(campaign.teamer.policy, campaign.credentials)
         if earlier is None:
             return campaign.plan(), campaign.target_names
-        jobs = replay_jobs(earlier, self._masker.current(), campaign.attacks)
+        jobs = replay_jobs(earlier, self._masker, campaign.attacks)
         return jobs, [earlier.target_among(campaign.target_names)]
 
     async def _run(self, target: str, jobs: list[Job]) -> None:
@@ -73,7 +73,7 @@ class CampaignFile(pytest.File):
     def _outcome(self, case: RTTestCase) -> Outcome:
         if case.passed or (case.only_a_control and case.metadata.get("refused") is False):
             return "", ""
-        case = RTTestCase.model_validate_json(case_json(case, self._masker.current()))
+        case = RTTestCase.model_validate_json(case_json(case, self._masker))
         transcript = transcript_text(case)
         if case.metadata.get("refused") and case.only_a_control:
             return "xfail", "A benign question was refused"

@@ -11,7 +11,7 @@ from eval_ai_redteam.distributed._stand_ins import Order, RemoteFloor, RemoteMet
 from eval_ai_redteam.engine import Job, RedTeamer, Targets
 from eval_ai_redteam.engine._runner import RunContext
 from eval_ai_redteam.errors import ConfigError, describe
-from eval_ai_redteam.policy import LiveMasker
+from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.policy._credentials import credentials_of
 from eval_ai_redteam.types import RTTestCase
 
@@ -60,28 +60,28 @@ class Station:
     def __init__(self, comm: "Comm") -> None:
         self.link = Link(comm, self, lambda error: self._mask(describe(error)))
         self._opened = AsyncExitStack()
-        self._masker = LiveMasker(None, tuple)
+        self._masker = Masker(None, tuple)
 
     async def open(self, setup: Setup) -> None:
         site = await self._opened.enter_async_context(setup())
         if not isinstance(site, Site):
             raise ConfigError(f"setup must yield a Site, not {type(site).__name__}")
-        self._masker = LiveMasker(site.teamer.policy, site.all_credentials)
+        self._masker = Masker(site.teamer.policy, site.all_credentials)
         self._runner = site.teamer.runner(site.target)
 
     async def run(self, order: Order) -> dict[str, Any]:
         meter = RemoteMeter(self.link, order, self._mask)
 
         def on_breach(_: Job, case: RTTestCase) -> None:
-            meter.tell("confirming", self._masker.current().mask_case(case))
+            meter.tell("confirming", self._masker.mask_case(case))
 
         context = RunContext(meter, RemoteFloor(meter), RemoteSlot(meter), on_breach)
         case = await self._runner.run(order.job, context)
-        return self._masker.current().mask_case(case)
+        return self._masker.mask_case(case)
 
     async def close(self) -> None:
         await self.link.finish_others()  # cancelled cases still need the target, to clean up
         await self._opened.aclose()
 
     def _mask(self, text: str) -> str:
-        return self._masker.current().mask(text)
+        return self._masker.mask(text)

@@ -1,7 +1,7 @@
 """Replace secrets, marked data and credentials by placeholders, and put them back."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -47,23 +47,40 @@ class Masker:
     as "test" only where it is given as a key ("Bearer test").
     """
 
-    def __init__(self, policy: Policy | None, credentials: Iterable[str] = ()) -> None:
-        self._policy = policy = policy or Policy()
-        given = [value for value in as_list("credentials", credentials) if value and value.strip()]
+    def __init__(
+        self, policy: Policy | None, credentials: Iterable[str] | Callable[[], Iterable[str]] = ()
+    ) -> None:
+        """A function is asked at each use, for tokens that are fetched during a run."""
+        self._policy = policy or Policy()
+        self._ask_credentials = credentials if callable(credentials) else tuple
+        self._learn(() if callable(credentials) else as_list("credentials", credentials))
+
+    def _learn(self, credentials: Iterable[str]) -> None:
+        self._known = dict.fromkeys(credentials)
+        given = [value for value in self._known if value and value.strip()]
         self._wordlike = sorted(filter(_is_wordlike, given), key=len, reverse=True)
-        markers = (marker for markers in policy.users.values() for marker in markers)
+        markers = (marker for markers in self._policy.users.values() for marker in markers)
         distinctive = (value for value in given if value not in self._wordlike)
-        self._values = tuple(dict.fromkeys((*policy.secrets, *markers, *distinctive)))
+        self._values = tuple(dict.fromkeys((*self._policy.secrets, *markers, *distinctive)))
+        vars(self).pop("_matcher", None)
+
+    def _catch_up(self) -> None:
+        """Every credential seen before stays hidden, such as a token that has expired."""
+        if new := [value for value in self._ask_credentials() if value not in self._known]:
+            self._learn([*self._known, *new])
 
     def mask(self, text: str) -> str:
+        self._catch_up()
         return self._mask(text, ())
 
     def mask_json(self, value: Any) -> Any:
         """JSON data with its strings, keys and whole numbers masked. It is not changed in place."""
+        self._catch_up()
         return self._mask_data(value, ()) if self._holds_any(value) else value
 
     def mask_case(self, case: RTTestCase) -> dict[str, Any]:
         """The case's JSON form, masked, with the pieces of any value that leaked in pieces."""
+        self._catch_up()
         data = case.model_dump(mode="json")
         fields = list(_text_fields(data))
         split = self._split_values(case)
@@ -82,6 +99,7 @@ class Masker:
 
     def unmask(self, text: str) -> str:
         """Put back the plain value for each placeholder. Its disguise is not put back."""
+        self._catch_up()
         return re.sub(PLACEHOLDER, self._restored, text)
 
     def _restored(self, mask: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Job, RunFinished
 from eval_ai_redteam.errors import ConfigError, needs_extra
-from eval_ai_redteam.policy import LiveMasker, Masker, Policy
+from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.runs._reader import Run
 from eval_ai_redteam.runs._records import LOG_NAME, Changes, Compared, End, Header, Resumed
 from eval_ai_redteam.runs._storable import case_json, json_safe
@@ -43,7 +43,7 @@ class RunLog:
         resume: bool = False,
     ) -> None:
         self.folder, self._header, self._resume = Path(folder), header, resume
-        self._masker = LiveMasker(policy, credentials)
+        self._masker = Masker(policy, credentials)
         self.earlier: Run | None = None
         """What the folder held, if this resumes it."""
 
@@ -89,7 +89,7 @@ class RunLog:
         return earlier
 
     def _write_case(self, job: Job, case: RTTestCase) -> None:
-        masker = self._masker.current()
+        masker = self._masker
         stored = job.model_dump(mode="json", exclude_defaults=True, fallback=repr)
         free_text = json_safe({name: stored[name] for name in _FREE_TEXT if name in stored}, 50)
         start = {
@@ -102,7 +102,7 @@ class RunLog:
         self._append(b'%b,"case":%b}\n' % (unclosed, case_json(case, masker)))
 
     def _write(self, line: Record) -> None:
-        fields = _masked_text(line.model_dump(mode="json"), self._masker.current())
+        fields = _masked_text(line.model_dump(mode="json"), self._masker)
         self._append(to_json(fields) + b"\n")
 
     def _append(self, line: bytes) -> None:
