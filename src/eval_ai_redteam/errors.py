@@ -11,6 +11,7 @@
     │   ├── FormatRejected     the model does not take this `response_format`
     │   └── GenerationError    a model gave nothing usable
     │       └── ModelRefused       the model, or its provider's filter, declined
+    ├── ReportError        a format of your own raised; the other reports were written
     ├── BudgetExhausted    a case has spent its `Budget`
     └── RunStopped         the run has stopped, so the call was not made
 
@@ -84,6 +85,10 @@ class GenerationError(CallError):
 
 class ModelRefused(GenerationError):
     """The model, or a filter in front of it, declined the request."""
+
+
+class ReportError(RedTeamError):
+    """A format of the user's own raised. The other reports were written."""
 
 
 class BudgetExhausted(RedTeamError):
