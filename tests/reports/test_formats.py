@@ -27,7 +27,10 @@ IN_WORDS = ("html", "sarif", "junit", "markdown")
 
 def reports_of(reviewed):
     paths = write_reports(reviewed)
-    return {name: path.read_text("utf-8-sig") for name, path in zip(FORMATS, paths, strict=True)}
+    return {
+        name: path.read_text("utf-8-sig")
+        for name, path in zip(FORMATS.built_in, paths, strict=True)
+    }
 
 
 def rows_of(reviewed):

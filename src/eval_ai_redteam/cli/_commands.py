@@ -10,7 +10,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TypeVar
 
-from eval_ai_redteam._util.names import match_name
 from eval_ai_redteam.cli import _summary as summary
 from eval_ai_redteam.cli import _terminal as terminal
 from eval_ai_redteam.cli._dry_run import show_estimate
@@ -19,7 +18,7 @@ from eval_ai_redteam.cli._recording import CannotWrite, Recording, record
 from eval_ai_redteam.config import Campaign, load_config
 from eval_ai_redteam.errors import ConfigError, RedTeamError
 from eval_ai_redteam.policy import Masker
-from eval_ai_redteam.reports import FORMATS, write_comparison, write_reports
+from eval_ai_redteam.reports import write_comparison, write_reports
 from eval_ai_redteam.runs import Review, Run, compare, replay_jobs, reuse_from, review
 from eval_ai_redteam.runs._gate import EXIT_CODES
 from eval_ai_redteam.runs._records import LOG_NAME
@@ -103,13 +102,12 @@ def diff(old: Path, new: Path, as_json: bool) -> int:
 def report(
     folder: Path, out: Path | None, formats: list[str] | None, baseline: Path | None, as_json: bool
 ) -> None:
-    chosen = [match_name("format", name, FORMATS) for name in formats or FORMATS]
     stored = Run(folder)
     reviewed = review(stored, compare(Run(baseline), stored) if baseline else None)
     if out and out.resolve() != stored.folder.resolve() and (out / LOG_NAME).exists():
         raise ConfigError(f"{out} holds another run, whose reports would be overwritten")
-    with locked(out or stored.folder):
-        written = [str(path) for path in write_reports(reviewed, chosen, out)]
+    with _users_code(), locked(out or stored.folder):
+        written = [str(path) for path in write_reports(reviewed, formats or None, out)]
     if as_json:
         terminal.say_json(summary.as_json(reviewed) | {"written": written})
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.reports import FORMATS
-from eval_ai_redteam.reports._comparison import COMPARISON_FILES
+from eval_ai_redteam.reports.formats import COMPARISON_FILES
 from eval_ai_redteam.runs._records import LOG_NAME
 from eval_ai_redteam.runs._writer import refuse_to_overwrite
 
@@ -31,7 +31,7 @@ def check_free(folder: Path, *also_written: str) -> None:
     if folder.is_file():
         raise ConfigError(f"{folder} is a file. Name a folder to write to")
     refuse_to_overwrite(folder)
-    reports = (kind.file_name for kind in FORMATS.values())
+    reports = (kind.file_name for kind in FORMATS.built_in.values())
     for name in (*reports, *COMPARISON_FILES, *also_written):
         if (folder / name).exists():
             raise ConfigError(f"{folder / name} would be overwritten. Choose another folder")

@@ -1,45 +1,70 @@
-"""Feed every format from one pass over the run's log."""
+"""Feed the formats from the run's log."""
 
+import copy
+import glob
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from eval_ai_redteam._util.checks import as_list
-from eval_ai_redteam._util.names import match_name
+from eval_ai_redteam.errors import ReportError, describe
 from eval_ai_redteam.reports._data import ReportData
-from eval_ai_redteam.reports.formats import FORMATS
+from eval_ai_redteam.reports.formats import FORMATS, Format, FormatChoice, choose_formats
 from eval_ai_redteam.runs import Review
 
 
 def write_reports(
-    review: Review, formats: Iterable[str] | None = None, folder: str | Path | None = None
+    review: Review, formats: Iterable[FormatChoice] | None = None, folder: str | Path | None = None
 ) -> list[Path]:
-    """By default every format, into the run's folder. One case is in memory at a time."""
-    names = FORMATS if formats is None else as_list("formats", formats)
+    """By default the built-in formats, into the run's folder. One case is in memory at a time.
+
+    If a format of your own raises, the others are written, and then `ReportError` is raised.
+    """
+    chosen = choose_formats(formats)
     folder = review.run.folder if folder is None else Path(folder)
-    kinds = (FORMATS[match_name("format", name, FORMATS)] for name in names)
-    files = {folder / kind.file_name: kind for kind in kinds}
-    data = ReportData(review)
-    with ExitStack() as stack:
-        writers = [kind(data, stack.enter_context(replacing(p))) for p, kind in files.items()]
+    built_in = FORMATS.built_in.values()
+    _write_in_one_pass(review, [each for each in chosen if type(each) in built_in], folder)
+    failures: dict[str, BaseException] = {}
+    for own in (each for each in chosen if type(each) not in built_in):
+        try:  # in a pass of its own, so that nothing it does to a case reaches another report
+            _write_in_one_pass(review, [own], folder)
+        except (Exception, SystemExit) as error:
+            failures[f"{type(own).__name__} could not write {folder / own.file_name}"] = error
+    if failures:
+        causes = (f"The format {what}: {describe(error)}" for what, error in failures.items())
+        raise ReportError("\n".join(causes)) from next(iter(failures.values()))
+    return [folder / each.file_name for each in chosen]
+
+
+def _write_in_one_pass(review: Review, formats: list[Format], folder: Path) -> None:
+    data, writers = ReportData(review), [_fresh_copy(each) for each in formats]
+    with ExitStack() as files:
         for writer in writers:
-            stack.callback(writer.close)
+            out = files.enter_context(replacing(folder / writer.file_name))
+            vars(writer).update(out=out, run=data.run, review=review, data=data, _open_files=files)
             writer.start()
-        for entry in data.read():
+        for entry in data.read() if writers else ():
             for writer in writers:
                 writer.add(entry)
         for writer in writers:
             writer.finish()
-    return list(files)
+
+
+def _fresh_copy(chosen: Format) -> Format:
+    """So that what it gathers from one target is not in the next one's report."""
+    fresh = copy.copy(chosen)
+    for name, value in vars(chosen).items():
+        with suppress(Exception):  # a connection or a lock can't be copied, and is shared
+            vars(fresh)[name] = copy.deepcopy(value)
+    return fresh
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """A file that takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    for left_by_a_kill in path.parent.glob(f".{path.name}.*.part"):
+    for left_by_a_kill in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
         left_by_a_kill.unlink(missing_ok=True)
     part = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:

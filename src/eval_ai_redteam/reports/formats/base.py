@@ -3,22 +3,28 @@
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, ClassVar, TextIO
+from typing import IO, TextIO
 
 from eval_ai_redteam.reports._data import ReportData, ReportedCase
+from eval_ai_redteam.runs import Review, Run
 
 
 class Format:
-    """Writes one file, as the cases go by in plan order. It must keep none of them."""
+    """Writes one file, as the cases go by in plan order.
 
-    file_name: ClassVar[str]
+    The constructor is for your own options. Each report is written by a copy of the instance,
+    which is given `out`, `run`, `review` and `data` before `start`.
+    """
 
-    def __init__(self, data: ReportData, out: TextIO) -> None:
-        self.data, self.review, self.run, self.out = data, data.review, data.run, out
-        self._spools = ExitStack()
+    file_name: str
+    out: TextIO
+    run: Run
+    review: Review
+    data: ReportData
+    _open_files: ExitStack
 
     def start(self) -> None:
-        """Before the first case. The run's totals are known, but not the survey's."""
+        """Before the first case. The totals of `run` are known, but not those of `data`."""
 
     def add(self, entry: ReportedCase) -> None:
         """For each case, benign controls included."""
@@ -29,7 +35,4 @@ class Format:
     def spool(self) -> IO[str]:
         """A nameless file for what belongs later. It is beside the report: /tmp may be memory."""
         beside = Path(self.out.name).parent
-        return self._spools.enter_context(TemporaryFile("w+", encoding="utf-8", dir=beside))
-
-    def close(self) -> None:
-        self._spools.close()
+        return self._open_files.enter_context(TemporaryFile("w+", encoding="utf-8", dir=beside))
