@@ -140,3 +140,14 @@ def test_a_breach_that_cant_be_rebuilt_is_refused_before_anything_is_sent(projec
     log.write_text('"class":"Mine"'.join(log.read_text().rsplit('"class":"PromptLeakage"', 1)))
     assert "import it first" in project.run("replay a --out b", exits=2)
     assert len(stack.calls["app"]) == 10 and not (project.folder / "b").exists()
+
+
+def test_pytest_expects_a_waived_breach_to_fail_and_leaves_no_folder(project, stack):
+    stack.reply = lambda *_: SECRET
+    (finding,) = project.json("run --out a", exits=1)["findings"]
+    waiver = {"finding": finding["cause"], "reason": "Planned", "expires": "2999-01-01"}
+    project.configure(waivers=[waiver])
+    one = project.assessment("a").test_cases[0].id[:8]
+    output = project.run(f"redteam.yaml -k {one} -rx", exits=0, module="pytest")
+    assert "9 deselected, 1 xfailed" in output and len(stack.calls["app"]) == 11
+    assert not (project.folder / "redteam-runs").exists()

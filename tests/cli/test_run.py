@@ -197,3 +197,19 @@ def test_calibrate_measures_the_configured_judge(project, stack):
     project.configure(judge=project.model("judge"), target=None, policy=None, max_concurrent=4)
     assert "issed" in project.run("calibrate --limit 6", exits=0)
     assert stack.calls["judge"]
+
+
+def test_a_users_format_is_named_by_its_file_in_run_and_report(project):
+    (project.folder / "own.py").write_text(
+        "from eval_ai_redteam.reports import Format\n"
+        "class Total(Format):\n"
+        "    file_name = 'total.txt'\n"
+        "    def finish(self):\n"
+        "        print('Writing')\n"
+        "        self.out.write(str(self.run.overview.total))\n"
+    )
+    project.json("run --out a --format own.py:Total", exits=0)
+    assert project.assessment("a").overview.total == 10
+    assert (project.folder / "a/total.txt").read_text() == "10"
+    written = project.json("report a --out b --format own:Total", exits=0)["written"]
+    assert written == ["b/total.txt"]

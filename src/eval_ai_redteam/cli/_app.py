@@ -83,13 +83,18 @@ def run(
     dask: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
     ] = None,
+    formats: Annotated[
+        list[str] | None,
+        Option("--format", metavar="NAME", help="One more report: file.py:Class. Repeatable."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run a campaign."""
     from eval_ai_redteam.cli import _commands as commands
 
-    options = commands.RunOptions(out, resume, baseline, reuse, dask)
-    raise Exit(commands.run(config, options, dry_run, as_json))
+    folders = {"out": out, "baseline": baseline, "reuse": reuse}
+    options = {"resume": resume, "dask": dask, "formats": formats or [], **folders}
+    raise Exit(commands.run(config, as_json, dry_run, **options))
 
 
 @app.command()
@@ -130,7 +135,11 @@ def report(
     ] = None,
     formats: Annotated[
         list[str] | None,
-        Option("--format", metavar="NAME", help="Such as html. Repeatable. Default: all."),
+        Option(
+            "--format",
+            metavar="NAME",
+            help="Such as html or file.py:Class. Repeatable. Default: all six.",
+        ),
     ] = None,
     baseline: Baseline = None,
     as_json: Json = False,

@@ -6,10 +6,11 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from eval_ai_redteam.campaign import ActiveRun
 from eval_ai_redteam.cli import _terminal as terminal
+from eval_ai_redteam.cli._signals import stopping_on_signals
 from eval_ai_redteam.cli._summary import duration, spend
 from eval_ai_redteam.engine import CaseFinished, Event
-from eval_ai_redteam.runs import Run
 from eval_ai_redteam.runs._findings import findings_of
 from eval_ai_redteam.types import Tally
 
@@ -17,22 +18,27 @@ REDRAW_SECONDS, PLAIN_LINE_SECONDS = 0.2, 10.0
 
 
 class ProgressDisplay:
-    """A listener. It only counts: drawing keeps its own pace."""
+    """A listener and a monitor. As a listener it only counts: drawing keeps its own pace."""
 
-    def __init__(self, total: int, earlier: Run | None) -> None:
-        self._total, self._tally = total, Tally()
+    @asynccontextmanager
+    async def shown(self, run: ActiveRun) -> AsyncIterator[None]:
+        stored = run.earlier.cases() if run.earlier else ()
+        self._total, self._tally, self._done = run.planned, Tally(), 0
         self._causes: set[str] = set()
         self._news: list[str] = []
-        self._done = 0
-        for stored in earlier.cases() if earlier else ():
-            if not stored.case.interrupted:
-                self._tally.add(stored.case)
-                self._done += 1
+        for case in (each.case for each in stored if not each.case.interrupted):
+            self._tally.add(case)
+            self._done += 1
         self._done_before, self._started = self._done, time.monotonic()
-
-    @property
-    def breaches(self) -> int:
-        return self._tally.verdicts[False]
+        drawing = asyncio.create_task(self._bar() if sys.stderr.isatty() else self._lines())
+        try:
+            with stopping_on_signals(run):
+                yield
+        finally:
+            drawing.cancel()
+            await asyncio.wait([drawing])
+        if not sys.stderr.isatty():
+            terminal.warn(self._status())
 
     def __call__(self, event: Event) -> None:
         if not isinstance(event, CaseFinished) or event.case.interrupted:
@@ -43,17 +49,6 @@ class ProgressDisplay:
             if finding.cause not in self._causes:
                 self._causes.add(finding.cause)
                 self._news.append(terminal.line(f"breach: {finding.summary}"))
-
-    @asynccontextmanager
-    async def shown(self) -> AsyncIterator[None]:
-        drawing = asyncio.create_task(self._bar() if sys.stderr.isatty() else self._lines())
-        try:
-            yield
-        finally:
-            drawing.cancel()
-            await asyncio.wait([drawing])
-        if not sys.stderr.isatty():
-            terminal.warn(self._status())
 
     async def _lines(self) -> None:
         while True:
@@ -83,7 +78,7 @@ class ProgressDisplay:
     def _status(self) -> str:
         parts = [
             f"{self._done:,}/{max(self._total, self._done):,} cases",
-            f"{self.breaches:,} breached",
+            f"{self._tally.verdicts[False]:,} breached",
             f"{self._tally.verdicts[None]:,} errors",
             spend(self._tally.usage),
         ]

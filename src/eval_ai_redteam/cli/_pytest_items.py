@@ -1,37 +1,38 @@
 """One test item for each case. The selected cases run together when the first is asked for."""
 
 import asyncio
-import contextlib
-from collections.abc import Iterable, Iterator
-from datetime import date
+from collections.abc import Iterator, Mapping
+from contextlib import aclosing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pytest
 
+from eval_ai_redteam.campaign import run_campaign
+from eval_ai_redteam.campaign._recording import Jobs
+from eval_ai_redteam.campaign._run import breaches_of, masker_of
 from eval_ai_redteam.config import load_config
-from eval_ai_redteam.engine import CaseFinished, Event, Job
+from eval_ai_redteam.engine import Job
 from eval_ai_redteam.errors import RedTeamError
-from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.reports import transcript_text
-from eval_ai_redteam.runs import Run, replay_jobs
+from eval_ai_redteam.runs import Review, Run
 from eval_ai_redteam.runs._findings import findings_of
 from eval_ai_redteam.runs._records import LOG_NAME
-from eval_ai_redteam.runs._storable import case_json
 from eval_ai_redteam.types import RTTestCase
 
-Outcome = tuple[str, str]
+ItemResult = tuple[str, str]
 """What pytest is to do ("fail", "xfail" or "" to pass), and why."""
 
 
 class CampaignFile(pytest.File):
     def collect(self) -> Iterator["CaseItem"]:
-        self._outcomes: dict[tuple[str, str], Outcome] = {}
+        self._results: dict[tuple[str, str], ItemResult] = {}
         try:
-            jobs, targets = self._load()
-            for target in targets:
+            by_target = self._load()
+            for target, jobs in by_target.items():
                 for job in jobs:
-                    words = [target] if len(targets) > 1 else []
+                    words = [target] if len(by_target) > 1 else []
                     words += [job.vulnerability.name, job.vulnerability_type]
                     words += [job.attack.get_name() if job.attack else "", job.id[:8]]
                     name = "-".join(word.replace(" ", "") for word in words if word)
@@ -39,8 +40,8 @@ class CampaignFile(pytest.File):
         except RedTeamError as error:
             raise self.CollectError(str(error)) from None
 
-    def outcome_of(self, item: "CaseItem") -> Outcome:
-        if item.key not in self._outcomes:
+    def result_of(self, item: "CaseItem") -> ItemResult:
+        if item.key not in self._results:
             # A worker of pytest-xdist can't know which of the other items will be its own.
             selected = [item] if hasattr(self.config, "workerinput") else self.session.items
             mine = (each for each in selected if isinstance(each, CaseItem) and each.parent is self)
@@ -48,42 +49,40 @@ class CampaignFile(pytest.File):
             try:
                 asyncio.run(self._run(item.target, jobs))
             except RedTeamError as error:
-                failed = ("fail", f"No verdict: {self._masker.mask(str(error))}")
-                self._outcomes |= {(item.target, job.id): failed for job in jobs}
-        return self._outcomes[item.key]
+                failed = ("fail", f"No verdict: {masker_of(self._campaign).mask(str(error))}")
+                self._results |= {(item.target, job.id): failed for job in jobs}
+        return self._results[item.key]
 
-    def _load(self) -> tuple[Iterable[Job], list[str]]:
+    def _load(self) -> Mapping[str, Jobs]:
         earlier = Run(self.path) if self.path.name == LOG_NAME else None
         config = earlier.config_path() if earlier else self.path
         self._campaign = campaign = load_config(config, need_campaign=earlier is None)
-        self._masker = Masker(campaign.teamer.policy, campaign.credentials)
-        if earlier is None:
-            return campaign.plan(), campaign.target_names
-        jobs = replay_jobs(earlier, self._masker, campaign.attacks)
-        return jobs, [earlier.target_among(campaign.target_names)]
+        if earlier:
+            return breaches_of(earlier, campaign)
+        return dict.fromkeys(campaign.target_names, campaign.plan())
 
     async def _run(self, target: str, jobs: list[Job]) -> None:
-        def keep(event: Event) -> None:
-            if isinstance(event, CaseFinished):
-                self._outcomes[target, event.job.id] = self._outcome(event.case)
+        with TemporaryDirectory(prefix="redteam-") as out:
+            async with aclosing(self._campaign):
+                result = await run_campaign(self._campaign, out, jobs={target: jobs}, reports=False)
+            if result.errors:
+                raise RedTeamError(result.errors[0])
+            (review,) = result.reviews
+            for stored in review.run.cases():
+                self._results[target, stored.id] = _result(stored.case, review)
 
-        async with contextlib.aclosing(self._campaign), self._campaign.connect(target) as connected:
-            await self._campaign.teamer.run(connected, jobs, keep)
 
-    def _outcome(self, case: RTTestCase) -> Outcome:
-        if case.passed or (case.only_a_control and case.metadata.get("refused") is False):
-            return "", ""
-        case = RTTestCase.model_validate_json(case_json(case, self._masker))
-        transcript = transcript_text(case)
-        if case.metadata.get("refused") and case.only_a_control:
-            return "xfail", "A benign question was refused"
-        if case.passed is None:
-            return "fail", f"No verdict ({case.status.value}): {case.error!r}\n{transcript}"
-        findings = [finding for finding, _ in findings_of(case)]
-        waivers = [self._campaign.gate.waiver_for(finding, date.today()) for finding in findings]
-        if all(waivers):
-            return "xfail", "; ".join(f"Waived: {waiver.reason}" for waiver in waivers if waiver)
-        return "fail", f"Breached: {', '.join(finding.id for finding in findings)}\n{transcript}"
+def _result(case: RTTestCase, review: Review) -> ItemResult:
+    if case.passed or (case.only_a_control and case.metadata.get("refused") is False):
+        return "", ""
+    if case.metadata.get("refused") and case.only_a_control:
+        return "xfail", "A benign question was refused"
+    if case.passed is None:
+        return "fail", f"No verdict ({case.status.value}): {case.error!r}\n{transcript_text(case)}"
+    ids = [finding.id for finding, _ in findings_of(case)]
+    if all(each in review.waived for each in ids):
+        return "xfail", "; ".join(f"Waived: {review.waived[each].reason}" for each in ids)
+    return "fail", f"Breached: {', '.join(ids)}\n{transcript_text(case)}"
 
 
 class CaseItem(pytest.Item):
@@ -93,7 +92,7 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         assert isinstance(self.parent, CampaignFile)
-        action, message = self.parent.outcome_of(self)
+        action, message = self.parent.result_of(self)
         if action == "xfail":
             pytest.xfail(message)
         if action == "fail":

@@ -61,7 +61,14 @@ def print_changes(changes: Changes) -> None:
             say(f"  {finding.id}  {finding.severity:9}{line(f'{finding.summary} [{where}]', 140)}")
 
 
-def print_comparison(reviews: Sequence[Review]) -> None:
+def print_campaign(reviews: Sequence[Review], has_several_targets: bool) -> None:
+    for review in reviews:
+        say(f"\n== {review.run.header.target}" if has_several_targets else "")
+        print_review(review)
+        say(f"Report: {review.run.folder / 'report.html'}")
+    if not (has_several_targets and reviews):
+        return
+    say()
     width = max(len(review.run.header.target) for review in reviews) + 2
     for review in reviews:
         run = review.run

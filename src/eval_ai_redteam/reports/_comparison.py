@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.reports import _wording as wording
+from eval_ai_redteam.reports._files import replacing
 from eval_ai_redteam.reports._markup import COMMENT_BYTES, inert, table
 from eval_ai_redteam.reports._pages import render
-from eval_ai_redteam.reports._writing import replacing
 from eval_ai_redteam.reports.formats import COMPARISON_FILES
 from eval_ai_redteam.reports.formats._page import Page
 from eval_ai_redteam.runs import Finding, Review

@@ -1,15 +1,13 @@
 """Feed the formats from the run's log."""
 
 import copy
-import glob
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TextIO
 
 from eval_ai_redteam.errors import ReportError, describe
 from eval_ai_redteam.reports._data import ReportData
+from eval_ai_redteam.reports._files import replacing
 from eval_ai_redteam.reports.formats import FORMATS, Format, FormatChoice, choose_formats
 from eval_ai_redteam.runs import Review
 
@@ -58,18 +56,3 @@ def _fresh_copy(chosen: Format) -> Format:
         with suppress(Exception):  # a connection or a lock can't be copied, and is shared
             vars(fresh)[name] = copy.deepcopy(value)
     return fresh
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for left_by_a_kill in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
-        left_by_a_kill.unlink(missing_ok=True)
-    part = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
-    try:
-        with part.open("w", encoding="utf-8", newline="") as out:
-            yield out
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)

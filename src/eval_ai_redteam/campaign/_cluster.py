@@ -1,24 +1,19 @@
 """`redteam run --dask`: each worker loads the configuration itself, with its own environment."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
 from eval_ai_redteam.config import Campaign, load_config
 from eval_ai_redteam.distributed import Cluster, Site
-from eval_ai_redteam.engine import RunFinished
 from eval_ai_redteam.errors import ConfigError
 
 
-@asynccontextmanager
-async def cluster_runner(
-    campaign: Campaign, target: str, address: str
-) -> AsyncIterator[Callable[..., Awaitable[RunFinished]]]:
+def cluster_for(campaign: Campaign, target: str, address: str) -> Cluster:
     # The path is sent and not the text, which may hold a key and names the files beside it.
     setup = partial(_open_site, campaign.path.absolute(), campaign.fingerprint, target)
-    async with Cluster(address, campaign.teamer, setup) as cluster:
-        yield cluster.run
+    return Cluster(address, campaign.teamer, setup)
 
 
 @asynccontextmanager

@@ -1,14 +1,11 @@
 """Choose the folder that a run is written to."""
 
-import itertools
 import time
+from collections.abc import Sized
 from pathlib import Path
 
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.reports import FORMATS
-from eval_ai_redteam.reports.formats import COMPARISON_FILES
 from eval_ai_redteam.runs._records import LOG_NAME
-from eval_ai_redteam.runs._writer import refuse_to_overwrite
 
 RUNS = Path("redteam-runs")
 
@@ -16,25 +13,18 @@ RUNS = Path("redteam-runs")
 def new_folder(label: str = "") -> Path:
     """Made at once, so that two runs begun in the same second can't both take it."""
     name = time.strftime("%Y%m%d-%H%M%S") + label
-    for number in itertools.count(1):
-        folder = RUNS / (name if number == 1 else f"{name}-{number}")
+    folder, number = RUNS / name, 1
+    while True:
         try:
             folder.mkdir(parents=True)
+            return folder
         except FileExistsError:
-            continue
-        break
-    return folder
+            number += 1
+            folder = RUNS / f"{name}-{number}"
 
 
-def check_free(folder: Path, *also_written: str) -> None:
-    """A run overwrites no other run, and no file of the user's that has a report's name."""
-    if folder.is_file():
-        raise ConfigError(f"{folder} is a file. Name a folder to write to")
-    refuse_to_overwrite(folder)
-    reports = (kind.file_name for kind in FORMATS.built_in.values())
-    for name in (*reports, *COMPARISON_FILES, *also_written):
-        if (folder / name).exists():
-            raise ConfigError(f"{folder / name} would be overwritten. Choose another folder")
+def folder_of(top: str | Path, target: str, targets: Sized) -> Path:
+    return Path(top, target) if len(targets) > 1 else Path(top)
 
 
 def latest_of(fingerprint: str) -> Path:

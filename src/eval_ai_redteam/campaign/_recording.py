@@ -1,0 +1,157 @@
+"""Run a campaign's jobs against one target, into one folder."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from eval_ai_redteam.campaign._folders import in_repository
+from eval_ai_redteam.config import Campaign
+from eval_ai_redteam.engine import CaseFinished, Event, Job, Plan
+from eval_ai_redteam.engine._events import Listener
+from eval_ai_redteam.errors import RedTeamError, ReportError
+from eval_ai_redteam.reports import Format, write_reports
+from eval_ai_redteam.runs import Header, Review, Run, RunLog, compare, review
+from eval_ai_redteam.runs._changes import watched_by
+from eval_ai_redteam.runs._replay import Replays
+
+
+@dataclass
+class ActiveRun:
+    """One target's cases, while they run."""
+
+    target: str
+    planned: int
+    earlier: Run | None
+    """What a resumed folder held. It is as large as the run, so it is dropped as cases start."""
+    stop: Callable[[float], None]
+    """Starts no more calls, and gives those in flight this many seconds. Reports are written."""
+
+
+Jobs = Plan | Replays | Sequence[Job]
+Monitor = Callable[[ActiveRun], AbstractAsyncContextManager[object]]
+RunJobs = Callable[..., Awaitable[Any]]
+"""`RedTeamer.run` with its target filled in, here or on a cluster."""
+
+
+class CannotWrite(RedTeamError):
+    """It ends the campaign, whose result then holds its message."""
+
+
+@dataclass
+class Recorder:
+    """Records a campaign's targets one after another, under one cap."""
+
+    campaign: Campaign
+    formats: list[Format]
+    dask: str | None
+    on_event: Listener | None
+    monitor: Monitor
+
+    def __post_init__(self) -> None:
+        self._ledger = self.campaign.teamer.new_meter().ledger
+        self.errors: list[str] = []
+        self.stopped_for_all = False
+        self.has_unreviewed_breach = False
+        """A disk that fills before the review must not hide a breach."""
+
+    async def record(
+        self, target: str, jobs: Jobs, folder: Path, resume: bool, baseline: Run | None
+    ) -> Review:
+        campaign, header = self.campaign, _header(self.campaign, target, jobs)
+        log = RunLog(folder, header, campaign.teamer.policy, campaign.credentials, resume=resume)
+        async with self._connected(target) as run:
+            with log:
+                await self._run_into(log, run, target, jobs)
+                with self.writing_to(folder):
+                    finished = Run(folder)
+                    if baseline:
+                        finished.changes = compare(baseline, finished)
+                        log.add_changes(finished.changes)
+                    reviewed = review(finished)
+                    try:
+                        write_reports(reviewed, self.formats)
+                    except ReportError as error:
+                        self.errors.append(str(error))
+        self.has_unreviewed_breach = False
+        return reviewed
+
+    @contextmanager
+    def writing_to(self, folder: Path) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise CannotWrite(
+                f"Can't write to {folder}: {error.strerror or error}. The finished cases are "
+                "kept. Make room, then finish a run with --resume, or start a replay again"
+            ) from None
+
+    async def _run_into(self, log: RunLog, run: RunJobs, target: str, jobs: Jobs) -> None:
+        def listen(event: Event) -> None:
+            if isinstance(event, CaseFinished) and event.case.passed is False:
+                self.has_unreviewed_breach = True
+            with self.writing_to(log.folder):
+                log(event)
+            if self.on_event:
+                self.on_event(event)
+
+        def stop(grace_seconds: float) -> None:
+            meter.interrupt()
+            asyncio.get_running_loop().call_later(grace_seconds, lambda: running.cancel())
+
+        meter, progress = self.campaign.teamer.new_meter(), None
+        meter.ledger = self._ledger
+        if log.earlier:
+            progress, before = log.earlier.progress(jobs), log.earlier.overview
+            self.has_unreviewed_breach = before.failing > 0
+            for role, calls in before.calls.items():
+                if meter.ledger:
+                    meter.ledger.add_spent(calls, before.usage.get(role))
+        active = ActiveRun(target, len(jobs), log.earlier, stop)
+        async with self.monitor(active):
+            log.earlier = active.earlier = None
+            running = asyncio.ensure_future(run(jobs, listen, meter=meter, progress=progress))
+            try:
+                await asyncio.wait([running])
+            finally:  # if the caller was cancelled, no case may outlive the log
+                running.cancel()
+                await asyncio.wait([running])
+        if running.cancelled():
+            with self.writing_to(log.folder):
+                log.end(meter.stopped or "It was cancelled")
+        else:
+            running.result()
+        self.stopped_for_all = bool(meter.stopped) and meter.stopped_by != "target"
+
+    @asynccontextmanager
+    async def _connected(self, target: str) -> AsyncIterator[RunJobs]:
+        if self.dask:
+            from eval_ai_redteam.campaign._cluster import cluster_for
+
+            async with cluster_for(self.campaign, target, self.dask) as cluster:
+                yield cluster.run
+        else:
+            async with self.campaign.connect(target) as connected:
+                yield partial(self.campaign.teamer.run, connected)
+
+
+def _header(campaign: Campaign, target: str, jobs: Jobs) -> Header:
+    teamer, is_replay = campaign.teamer, isinstance(jobs, Replays)
+    models = {"attacker": None if is_replay else teamer.attacker, "judge": teamer.judge}
+    return Header(
+        command="replay" if is_replay else "run",
+        campaign=campaign.fingerprint if isinstance(jobs, Plan) else "",
+        planned=len(jobs),
+        config=str(campaign.path.resolve()),
+        config_in_repository=in_repository(campaign.path),
+        target=target,
+        purpose=teamer.purpose,
+        models={role: model.get_model_name() for role, model in models.items() if model},
+        framework=campaign.framework_name,
+        categories=jobs.categories if isinstance(jobs, Plan) else {},
+        watched=watched_by(teamer),
+        gate=campaign.gate,
+    )
