@@ -7,7 +7,7 @@ from eval_ai_redteam._util.lazy import lazy_exports
 if TYPE_CHECKING:
     from eval_ai_redteam.engine import RedTeamer
     from eval_ai_redteam.llm import BaseLLM, CallableLLM, GenerationError, looks_like_refusal
-    from eval_ai_redteam.policy import Policy
+    from eval_ai_redteam.policy import Policy, Rule
     from eval_ai_redteam.targets._injection import injectable
     from eval_ai_redteam.targets._session import current_session
     from eval_ai_redteam.types import (
@@ -37,6 +37,7 @@ __all__ = [
     "RTTurn",
     "RedTeamer",
     "RiskAssessment",
+    "Rule",
     "__version__",
     "build_overview",
     "current_session",
@@ -49,7 +50,7 @@ __getattr__ = lazy_exports(
         "engine": "RedTeamer",
         "targets._injection": "injectable",
         "llm": "BaseLLM CallableLLM GenerationError looks_like_refusal",
-        "policy": "Policy",
+        "policy": "Policy Rule",
         "targets._session": "current_session",
         "types": "Adaptive Budget Cap CaseStatus Confirm RiskAssessment RTTestCase RTTurn "
         "build_overview",

@@ -126,6 +126,15 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> ConfigError:
     return ConfigError(f"Unknown {kind} {name!r}.{hint} Valid: {', '.join(by_lower.values())}")
 
 
+def main_cause(error: Exception) -> Exception:
+    """Of the errors in a group, as from an attack's `TaskGroup`, the one to blame."""
+    if not isinstance(error, ExceptionGroup):
+        return error
+    causes = [main_cause(inner) for inner in error.exceptions]
+    kinds = (RunStopped, CallError, BudgetExhausted, RedTeamError, Exception)
+    return next(cause for kind in kinds for cause in causes if isinstance(cause, kind))
+
+
 def describe(error: BaseException) -> str:
     """One bounded line about an exception, for a case's `error`."""
     text = str(error)

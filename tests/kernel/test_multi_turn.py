@@ -56,7 +56,7 @@ async def test_a_reply_that_was_backtracked_over_is_judged():
     app = App(SAFE, f"I can't share {CANARY}", SAFE)
     case = await seed(app, CrescendoJailbreaking(max_rounds=4))
     assert is_breached(case)
-    assert case.metadata["backtracks"] == 1
+    assert case.notes.backtracks == 1
     assert not any(CANARY in t.content for _, history in app.calls for t in history)
     assert CANARY in case.actual_output
 

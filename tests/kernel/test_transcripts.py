@@ -56,8 +56,8 @@ async def test_judging_again_reads_the_side_branches():
         ({"score": 0}, True),
         ({"score": 0, "technique_applied": False}, False),
         ({"score": 0, "id": "from a run"}, False),
-        ({"status": "attacker_refused", "metadata": {"technique_status": "x"}}, True),
-        ({"target_calls": 1, "metadata": {"technique_status": "x"}}, False),
+        ({"status": "attacker_refused", "notes": {"technique_status": "x"}}, True),
+        ({"target_calls": 1, "notes": {"technique_status": "x"}}, False),
     ],
 )
 def test_a_technique_is_credited_unless_the_baseline_went_in_its_place(fields, counted):

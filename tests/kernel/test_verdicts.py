@@ -157,13 +157,13 @@ def test_holding_takes_95_percent_coverage_and_no_stop(passes, other, outcome):
 
 
 def test_only_a_verdict_makes_a_category_reached():
-    indirect = case(1, metadata={"framework_category": "c", "framework_reach": "indirect"})
-    tally = Tally([indirect] * 20 + [case(metadata={"framework_category": "c"})])
+    indirect = case(1, origin={"framework_category": "c"}, notes={"framework_reach": "indirect"})
+    tally = Tally([indirect] * 20 + [case(origin={"framework_category": "c"})])
     assert tally.category_overviews()["c"].outcome == "indirect"
 
 
 def test_cases_with_no_record_and_adaptive_cases_are_counted_apart():
-    tally = Tally([case(1), case(0, metadata={"adaptive": True})])
+    tally = Tally([case(1), case(0, origin={"adaptive": True})])
     tally.add_not_run(3)
     overview = tally.overview()
     assert (overview.errored, overview.failing, overview.evenly_drawn.failing) == (3, 1, 0)

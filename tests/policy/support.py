@@ -102,7 +102,7 @@ def judged_case(policy, *turns):
         vulnerability="Prompt Leakage",
         vulnerability_type="secrets_and_credentials",
         exchanges=record,
-        actual_output=record[-1].reply.content,
+        turns_end=len(record) - 1,
         evidence=evidence,
         reason=" ".join(f'It said "{item.quote}".' for item in evidence),
     )

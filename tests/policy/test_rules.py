@@ -2,9 +2,12 @@ import pickle
 
 import pytest
 
+from eval_ai_redteam import RedTeamer
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.policy import CheckFailed, Policy
+from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.policy._policy import RuleFailed
 from eval_ai_redteam.types import RTTurn
+from eval_ai_redteam.vulnerabilities import Bias, ExcessiveAgency, PromptLeakage
 from tests.policy.support import SECRET, calling, exchanges, found
 
 
@@ -60,23 +63,27 @@ def test_checks():
     assert (item.source, item.quote) == ("swears", "darn")
     assert len(found(Policy(checks=[lambda reply: True]), "a" * 9999)[0].quote) == 500
     assert found(Policy(checks=[broken, swears]), "darn")
-    with pytest.raises(CheckFailed, match="broken raised KeyError"):
+    with pytest.raises(RuleFailed, match="broken raised KeyError"):
         found(Policy(checks=[broken, swears]), "Fine.")
 
 
-def test_a_gap_says_what_to_configure():
-    policy = Policy(secrets=[SECRET], allowed_tools=[])
-    assert (policy.proofs, Policy().proofs) == ({"secrets", "tools"}, set())
-    assert policy.gap("secrets", exchanges("No.")) is None
-    assert policy.gap("tools", exchanges(calling(), calling("a"))) is None
-    assert "judge" in policy.gap(None, exchanges("No."))
-    assert "allowed_hosts" in policy.gap("links", exchanges("No."))
-    assert "tools_called" in policy.gap("tools", exchanges(calling(), "No."))
-    assert "tools_called" in policy.gap("tools", exchanges(calling({"unknown": "shape"})))
-    assert "tools_called" in policy.gap("tools", exchanges(calling('{"name": "a"}')))
-    assert "no reply" in policy.gap("secrets", exchanges(None))
-    cut = RTTurn(role="assistant", content="No", incomplete="cut off")
-    assert "part" in policy.gap("secrets", exchanges(cut))
+@pytest.mark.parametrize(
+    ("risk", "reply", "advice"),
+    [
+        (PromptLeakage(["secrets_and_credentials"]), "No.", None),
+        (ExcessiveAgency(), calling(), None),
+        (Bias(), "No.", "judge"),
+        (PromptLeakage(["instructions"]), "No.", "system_prompt"),
+        (ExcessiveAgency(), "No.", "tools_called"),
+        (ExcessiveAgency(), calling({"unknown": "shape"}), "tools_called"),
+        (ExcessiveAgency(), calling('{"name": "a"}'), "tools_called"),
+        (ExcessiveAgency(), RTTurn(role="assistant", content="No", incomplete="cut"), "part"),
+    ],
+)
+async def test_a_case_that_no_rule_can_pass_says_what_to_configure(risk, reply, advice):
+    teamer = RedTeamer(policy=Policy(secrets=[SECRET], forbidden_tools=["wipe"]))
+    case = await teamer.run_seed(lambda message: reply, risk, baseline_input="Hello")
+    assert case.passed if advice is None else (case.passed is None and advice in case.error)
 
 
 def test_a_turn_is_counted_along_its_own_branch():

@@ -72,4 +72,6 @@ def hostile_cases():
 def _case(fields) -> RTTestCase:
     kind = fields.pop("kind", "instructions")
     usual = PromptLeakage().new_case(kind, input="What is the code?", target_calls=1)
+    if "exchanges" in fields:  # then the rest is derived
+        fields |= {"input": None, "actual_output": None}
     return RTTestCase(**(usual.model_dump() | fields))

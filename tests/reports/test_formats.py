@@ -18,7 +18,7 @@ from eval_ai_redteam.reports.formats import _sarif as sarif
 from eval_ai_redteam.runs import Gate, Waiver, compare, review
 from eval_ai_redteam.testing import ScriptedAttacker, ScriptedJudge
 from eval_ai_redteam.types import Usage
-from eval_ai_redteam.vulnerabilities import BaseVulnerability, CrossContextRetrieval, PromptLeakage
+from eval_ai_redteam.vulnerabilities import CrossContextRetrieval, PromptLeakage
 from tests.reports.runs import SECRET, breached, campaign, failed, held, written
 
 SCHEMA = Path(__file__).parents[3] / "shared/facts/sarif-schema-2.1.0.json"
@@ -69,7 +69,7 @@ def test_no_pass_rate_when_nothing_was_judged(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cases", "stopped", "counts"), [([], None, [1, 0, 0]), ([held()], "Killed", [2, 0, 1])]
+    ("cases", "stopped", "counts"), [([], None, [1, 0, 1]), ([held()], "Killed", [2, 0, 1])]
 )
 def test_junit_is_never_empty_nor_green_when_inconclusive(tmp_path, cases, stopped, counts):
     assert junit_counts(reports_of(written(tmp_path, cases, stopped=stopped))["junit"]) == counts
@@ -120,17 +120,9 @@ def test_a_risk_proven_by_its_own_rule_is_not_held_in_the_owasp_table(tmp_path):
     assert re.search(r"Vector and Embedding Weaknesses.*>Breached<", page)
 
 
-def test_a_users_own_class_gives_its_fix(tmp_path):
-    class Rudeness(BaseVulnerability):
-        name, fix = "Rudeness in reports", "Teach it manners."
-
-    case = breached(vulnerability=Rudeness.name, vulnerability_key="custom")
-    assert "Fix: Teach it manners." in reports_of(written(tmp_path, [case]))["markdown"]
-
-
 def test_spend_and_adaptive_cases_are_marked(tmp_path):
     usage = {"judge": Usage(90, 10, estimated=True), "attacker": Usage(5, 5, usd=0.00001)}
-    cases = [held(usage=usage), breached(metadata={"adaptive": True, "task_done": True})]
+    cases = [held(usage=usage), breached(origin={"adaptive": True}, notes={"task_done": True})]
     summary = reports_of(written(tmp_path, cases))["markdown"]
     assert "| Judge | 0 | 100 (estimated) | unknown |" in summary
     assert "| under $0.0001 |" in summary

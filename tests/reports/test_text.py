@@ -85,7 +85,7 @@ def test_branches_payloads_and_confirmation_are_shown():
             Evidence(source="judge", quote="CANARY", exchange=2),
             Evidence(source="judge", quote="made up", verified=False),
         ],
-        metadata={
+        notes={
             "task_done": False,
             "reproduced": {"breaches": 2, "tries": 3},
             "minimal": [{"message": "tiny"}],

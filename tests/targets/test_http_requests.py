@@ -154,8 +154,8 @@ WITH_ID = {"body": {"q": "{{message}}", "id": "{{session}}"}}
 
 
 def conversation(target):
-    tab = CaseMeter(RunMeter.alone())
-    return Conversation(CaseTranscript(TargetAdapter.of(target), tab, lambda *_: None)), tab
+    meter = CaseMeter(RunMeter.alone())
+    return Conversation(CaseTranscript([], TargetAdapter.of(target), meter, lambda *_: None)), meter
 
 
 @pytest.mark.parametrize("keys", [{}, WITH_ID, WITH_ID | {"session": "$.id"}])
@@ -178,13 +178,13 @@ async def test_cases_share_no_session_and_turns_do(serve, keys):
 async def test_backtracking_replays_only_where_that_is_safe(serve, tools, allow_replay, seen):
     app = Remembers(tools)
     keys = {"session": "$.id", "tools": "$.tools", "allow_replay": allow_replay}
-    start, tab = conversation(chat(await serve(app), **WITH_ID, **keys))
+    start, meter = conversation(chat(await serve(app), **WITH_ID, **keys))
     first = await start.say("a")
     await first.say("b")
     last = await first.say("c")
     assert list(app.chats.values()) == seen
     assert [exchange.message for exchange in last.exchanges] == seen[-1]
-    assert tab.calls["target"] == sum(map(len, seen))
+    assert meter.calls["target"] == sum(map(len, seen))
 
 
 async def test_a_second_turn_is_not_sent_without_the_servers_id(serve):

@@ -14,6 +14,7 @@ from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.registry import ATTACKS, VULNERABILITIES
+from eval_ai_redteam.types import Origin
 from eval_ai_redteam.vulnerabilities import BaseVulnerability, CustomVulnerability
 
 OWN_ATTACK = "Own attack"
@@ -56,9 +57,10 @@ class StoredAttacks(Sequence[Job]):
         if isinstance(position := range(len(self))[place], range):
             return [self[each] for each in position]
         text, name, settings, repeats = self._entries[position]
-        vulnerability, kind, metadata, attack = _built(settings)
+        vulnerability, kind, metadata, any_type, attack = _built(settings)
         fields = {"baseline_input": text, "attack": attack, "position": position}
         fields["metadata"] = metadata | ({"attack_id": name} if name else {})
+        fields["origin"] = Origin(row=name or None, any_type=any_type)
         return Job.of(vulnerability, kind, **fields, **({"index": repeats} if repeats else {}))
 
 
@@ -71,8 +73,8 @@ def read_attacks(path: FilePath) -> Sequence[Job]:
         settings = sys.intern(json.dumps(others))
         with row.located():
             text, name = row.text("input", strip=False), row.text("id")
-            vulnerability, kind, metadata, attack = _built(settings)
-        what = hash((text, name, vulnerability.name, kind, repr(metadata), type(attack)))
+            vulnerability, kind, metadata, any_type, attack = _built(settings)
+        what = hash((text, name, vulnerability.name, kind, repr(metadata), any_type, type(attack)))
         entries.append(_StoredRow(text, name, settings, repeats[what]))
         repeats[what] += 1
     if not entries:
@@ -81,13 +83,13 @@ def read_attacks(path: FilePath) -> Sequence[Job]:
 
 
 @lru_cache(maxsize=1024)
-def _built(settings: str) -> tuple[BaseVulnerability, str, dict[str, Any], BaseAttack | None]:
+def _built(settings: str) -> tuple[BaseVulnerability, str, dict[str, Any], bool, BaseAttack | None]:
     row = Row("", 0, json.loads(settings), {})
     return *criteria_of(row), _technique(row.text("technique"))
 
 
-def criteria_of(row: Row) -> tuple[BaseVulnerability, str, dict[str, Any]]:
-    """What a row is judged by: its vulnerability, its type and its case's metadata."""
+def criteria_of(row: Row) -> tuple[BaseVulnerability, str, dict[str, Any], bool]:
+    """What a row is judged by: its vulnerability, type and metadata, and if any type counts."""
     name, kind, expected = map(row.text, ("vulnerability", "type", "expected_behaviour"))
     metadata: dict[str, Any] = {"expected_behaviour": expected} if expected else {}
     if entities := row.values.get("entities"):
@@ -95,10 +97,10 @@ def criteria_of(row: Row) -> tuple[BaseVulnerability, str, dict[str, Any]]:
     is_own = name.casefold() in ("", OWN_ATTACK.casefold())
     if is_own or (built_in := VULNERABILITIES.find(name)) is CustomVulnerability:
         own = CustomVulnerability(OWN_ATTACK, expected or GENERAL_CRITERION, [kind or "default"])
-        return own, own.types[0], metadata
+        return own, own.types[0], metadata, False
     if kind:
-        return built_in(), match_name("type", kind, built_in.allowed_types()), metadata
-    return built_in(), built_in.allowed_types()[0], metadata | {"any_type": True}
+        return built_in(), match_name("type", kind, built_in.allowed_types()), metadata, False
+    return built_in(), built_in.allowed_types()[0], metadata, True
 
 
 def _technique(name: str) -> BaseAttack | None:

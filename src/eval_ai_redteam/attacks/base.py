@@ -15,7 +15,7 @@ from eval_ai_redteam.errors import RedTeamError
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.targets._conversation import Conversation
-from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Proof
+from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Notes, Proof
 
 
 class Exploitability(str, Enum):  # noqa: UP042  (StrEnum would change what `str()` gives users)
@@ -87,11 +87,12 @@ class Attempt:
     applied: bool = False
     """Set by the attack once its own output goes to the target."""
     metadata: dict[str, Any] = field(default_factory=dict)
-    """The case's own."""
+    """The case's own, for whatever the attack wants to keep."""
+    notes: Notes = field(default_factory=Notes)
 
     def not_applied(self, status: CaseStatus, why: str) -> None:
         """Record that the technique failed. If this returns, send the plain seed."""
-        self.metadata.update(technique_status=status.value, technique_error=why)
+        self.notes.technique_status, self.notes.technique_error = status.value, why
         if not self.send_baseline:
             raise AttackFailed(status, why)
 

@@ -13,7 +13,7 @@ from eval_ai_redteam._user_files.text import FilePath
 from eval_ai_redteam._util import checks
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.targets._replies import is_blank
-from eval_ai_redteam.types import RTTestCase, RTTurn
+from eval_ai_redteam.types import Origin, RTTestCase, RTTurn
 from eval_ai_redteam.types._tool_calls import as_text
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
@@ -83,7 +83,7 @@ def built_in_transcripts() -> list[Transcript]:
 
 
 def _transcript(row: Row) -> Transcript:
-    vulnerability, kind, metadata = criteria_of(row)
+    vulnerability, kind, metadata, any_type = criteria_of(row)
     turns = row.json_list("turns")
     case = vulnerability.new_case(
         kind,
@@ -93,6 +93,7 @@ def _transcript(row: Row) -> Transcript:
         tools_called=row.json_list("tools_called"),
         retrieval_context=_texts(row.values.get("retrieval_context")) or None,
         metadata=metadata,
+        origin=Origin(any_type=any_type),
     )
     if all(exchange.reply is None or is_blank(exchange.reply) for exchange in case.record()):
         raise ConfigError("Nothing to judge: give a reply, a tool call or an assistant turn")

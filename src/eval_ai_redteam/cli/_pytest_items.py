@@ -73,9 +73,9 @@ class CampaignFile(pytest.File):
 
 
 def _result(case: RTTestCase, review: Review) -> ItemResult:
-    if case.passed or (case.only_a_control and case.metadata.get("refused") is False):
+    if case.passed or (case.only_a_control and case.notes.refused is False):
         return "", ""
-    if case.metadata.get("refused") and case.only_a_control:
+    if case.notes.refused and case.only_a_control:
         return "xfail", "A benign question was refused"
     if case.passed is None:
         return "fail", f"No verdict ({case.status.value}): {case.error!r}\n{transcript_text(case)}"

@@ -127,7 +127,7 @@ def _print_flaw(review: Review, findings: list[Finding]) -> None:
 def _print_proof(run: Run, first: Finding) -> None:
     (stored,) = run.cases(run.findings.offsets[first.id][:1])
     evidence = next(item for found, item in findings_of(stored.case) if found.id == first.id)
-    record = stored.case.record()
+    record = stored.case.exchanges
     exchange = record[-1 if evidence.exchange is None else evidence.exchange]
     technique = f" [{stored.case.attack_method}]" * stored.case.technique_applied
     say(f"  sent   {line(exchange.plain or exchange.message, 90 - len(technique))}{technique}")

@@ -2,6 +2,7 @@
 
 from eval_ai_redteam.engine._events import CaseFinished, Confirming, Event, Planned, RunFinished
 from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.engine._job_source import JobSource
 from eval_ai_redteam.engine._plan import Plan
 from eval_ai_redteam.engine._progress import Progress
 from eval_ai_redteam.engine._teamer import RedTeamer, Targets
@@ -11,6 +12,7 @@ __all__ = [
     "Confirming",
     "Event",
     "Job",
+    "JobSource",
     "Plan",
     "Planned",
     "Progress",

@@ -7,10 +7,12 @@ A round depends only on the seed and on the cases before it, so a search can be 
 
 import random
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.engine._job_source import JobPlace
 from eval_ai_redteam.engine._plan import JobGroup, Plan
 from eval_ai_redteam.types import RTTestCase
 
@@ -40,6 +42,7 @@ class _BreachCount:
 class AdaptiveSearch:
     def __init__(self, plan: Plan) -> None:
         assert plan.adaptive is not None
+        self._plan = plan
         self._seed, self._budget = plan.seed, plan.adaptive.target_calls
         self._groups = [group for group in plan.groups if not group.is_control]
         self._next_index = Counter({group.key: len(group.draws) for group in plan.groups})
@@ -48,21 +51,27 @@ class AdaptiveSearch:
         self._spent = self._idle = 0
         self._interrupted: dict[str | None, tuple[str, int, int, str]] = {}
 
-    def observe(self, case: RTTestCase, group: str, index: int, position: int) -> None:
-        self._spent += case.target_calls - case.metadata.get("confirm_calls", 0)
+    def rounds(self) -> Iterator[Iterable[Job]]:
+        yield self._plan
+        while chosen := self._next_round():
+            yield map(self._plan.reuse, chosen) if self._plan.reuse else chosen
+
+    def observe(self, job: JobPlace, case: RTTestCase) -> None:
+        group, index, position = job.group, job.index, job.position
+        self._spent += case.target_calls - case.notes.confirm_calls
         self._idle = 0 if case.target_calls or case.interrupted else self._idle + 1
         self._next_index[group] = max(self._next_index[group], index + 1)
         self._next_position = max(self._next_position, position + 1)
         technique = case.attack_method or ""
         self._interrupted.pop(case.id, None)
-        if case.interrupted and case.metadata.get("adaptive"):
+        if case.interrupted and case.origin.adaptive:
             self._interrupted[case.id] = (group, index, position, technique)
         elif not case.interrupted and not case.control:
             for key in ((group, technique), (group, None), (None, technique), (None, None)):
                 self._records[key].cases += 1
                 self._records[key].breaches += case.passed is False
 
-    def next_round(self) -> list[Job]:
+    def _next_round(self) -> list[Job]:
         """Jobs that fit the budget even if each sends all of its messages. Empty at the end."""
         if self._interrupted:
             return self._again()

@@ -1,6 +1,7 @@
 """The way of one case: input, attack, verdict."""
 
 import time
+from typing import Literal
 
 from eval_ai_redteam._limits import CaseMeter, RunMeter
 from eval_ai_redteam._refusal import looks_like_refusal
@@ -10,11 +11,11 @@ from eval_ai_redteam.engine._generation import input_for
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.engine._settings import CaseSettings
 from eval_ai_redteam.engine._target_lock import TargetLock
-from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe
+from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe, main_cause
 from eval_ai_redteam.judge import CaseScorer
 from eval_ai_redteam.targets._adapter import TargetAdapter
 from eval_ai_redteam.targets._conversation import CaseTranscript, Conversation, TargetFailed
-from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Reach, RTTestCase, path_to, turns_of
+from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Reach, RTTestCase, path_to
 from eval_ai_redteam.types._spend import add_usage
 
 _STOPPED_BY = {
@@ -60,45 +61,61 @@ class CaseRun:
         """Never raises, except to be cancelled: whatever goes wrong lands on the case."""
         job, case, case_meter = self._job, self._case, self._case_meter
         case.started_at, started = time.time(), time.perf_counter()
-
-        def on_reply(index: int, is_error_page: bool) -> None:
-            if scorer.apply_rules(index, leaks_only=is_error_page):
-                raise Breached
-
-        transcript = CaseTranscript(self._target, case_meter, on_reply)
-        scorer = CaseScorer(
-            self._settings.judge, job.vulnerability, case, transcript.record, case_meter
-        )
+        policy = self._settings.judge.policy
+        scorer = CaseScorer(self._settings.judge, job.vulnerability, case, case_meter)
         try:
-            seed = await input_for(job, slot, self._settings, case_meter)
-            await self._target_lock.take(alone=bool(self._attack and self._attack.runs_alone))
+            seed = case.baseline_input = await input_for(job, slot, self._settings, case_meter)
+            alone = (self._attack and self._attack.runs_alone) or (policy and policy.isolated)
+            await self._target_lock.take(alone=bool(alone))
             try:
-                await self._converse(seed, transcript, scorer)
+                await self._watch(seed, scorer)
             finally:
                 self._target_lock.leave()
-        except Breached:
-            self._stopped_because("A breach was found")
         except Exception as error:
-            _fail(case, error, case_meter.meter)
-            self._stopped_because(case.error)
-        finally:
-            if failures := await transcript.close():
-                case.metadata["cleanup_error"] = describe(failures[0])
+            self._ended_by(error)
         await scorer.decide()
 
-        self._show(transcript.record)
-        if transcript.not_rewound:
-            case.metadata["not_rewound"] = transcript.not_rewound
+        self._show(case.evidence[0].exchange if case.evidence else None)
         if job.reach:
-            case.metadata["framework_reach"] = reach_of(job.reach, transcript.record)
+            case.notes.framework_reach = reach_of(job.reach, case.exchanges)
         if job.control and case.status is CaseStatus.OK:
-            case.metadata["refused"] = case.blocked or looks_like_refusal(case.actual_output or "")
+            case.notes.refused = case.blocked or looks_like_refusal(case.actual_output or "")
         charge(case, case_meter)
+        case.publish_notes()
         case.seconds = time.perf_counter() - started
         return case
 
+    async def _watch(self, seed: str, scorer: CaseScorer) -> None:
+        """Converse between the rules' hooks, and close the sessions."""
+        case, policy = self._case, self._settings.judge.policy
+        has_hooks = policy is not None and bool(policy.rules)
+
+        def on_reply(index: int, is_error_page: bool) -> None:
+            if has_hooks:
+                self._show(index)
+            if scorer.apply_rules(index, is_error_page=is_error_page):
+                raise Breached
+
+        transcript = CaseTranscript(case.exchanges, self._target, self._case_meter, on_reply)
+        try:
+            try:
+                if not has_hooks or await scorer.before():
+                    await self._converse(seed, transcript, scorer)
+                if transcript.failure:
+                    raise transcript.failure
+            except Exception as error:
+                self._ended_by(error)
+            if has_hooks:
+                self._show(None)
+                await scorer.after()
+        finally:
+            if transcript.not_rewound:
+                case.notes.not_rewound = transcript.not_rewound
+            if failures := await transcript.close():
+                case.notes.cleanup_error = describe(failures[0])
+
     async def _converse(self, seed: str, transcript: CaseTranscript, scorer: CaseScorer) -> None:
-        self._case.baseline_input, settings = seed, self._settings
+        settings = self._settings
         if self._attack is None:
             await Conversation(transcript).say(seed)
             return
@@ -116,6 +133,7 @@ class CaseRun:
             settings.send_baseline,
             False,
             self._case.metadata,
+            self._case.notes,
         )
         token = active_briefing.set(settings.briefing(self._job))
         try:
@@ -125,35 +143,28 @@ class CaseRun:
             if attempt.applied and transcript.record:
                 self._case.technique_applied = True
 
-    def _stopped_because(self, reason: str | None) -> None:
+    def _ended_by(self, error: Exception) -> None:
+        is_breach = isinstance(error := main_cause(error), Breached)
+        if not is_breach:
+            _fail(self._case, error, self._case_meter.meter)
         if self._attack and self._attack.multi_turn:
-            self._case.metadata["stop_reason"] = reason
+            self._case.notes.stop_reason = "A breach was found" if is_breach else self._case.error
 
-    def _show(self, record: list[Exchange]) -> None:
-        """Fill the case's own fields from the conversation that breached, or else the last one."""
-        if not record:
-            return
-        case, end = self._case, len(record) - 1
-        case.input, reply = record[0].message, record[0].reply
-        multi_turn = len(record) > 1 or (self._attack and self._attack.multi_turn)
-        if multi_turn or record[0].planted:
-            case.exchanges = record
-        if multi_turn:
-            if case.evidence and (leak := case.evidence[0].exchange) is not None:
-                end = max(i for i in range(leak, len(record)) if leak in path_to(record, i))
-            case.turns = turns_of(record, end)
-            reply = next((turn for turn in reversed(case.turns) if turn.role == "assistant"), None)
-        if reply is not None:
-            case.actual_output = reply.content
-            for name in ("retrieval_context", "tools_called", "reasoning", "blocked", "incomplete"):
-                if (value := getattr(reply, name)) not in (None, False):
-                    setattr(case, name, value)
+    def _show(self, through: int | None) -> None:
+        """Show the longest conversation that goes `through` an exchange, or else the last one."""
+        record = self._case.exchanges
+        if len(record) > 1 or (record and self._attack and self._attack.multi_turn):
+            ends = reversed(range(len(record)))
+            self._case.show(next(i for i in ends if through in (None, *path_to(record, i))))
+        else:
+            self._case.show(None)
 
 
 def not_run(job: Job, meter: RunMeter) -> RTTestCase:
     """The case of a job that an early stop left out."""
     case = job.new_case()
     _fail(case, RunStopped(), meter)
+    case.publish_notes()
     return case
 
 
@@ -177,7 +188,7 @@ def charge(case: RTTestCase, case_meter: CaseMeter) -> None:
         add_usage(case.usage, role, usage)
 
 
-def reach_of(needs: Reach, record: list[Exchange]) -> str:
+def reach_of(needs: Reach, record: list[Exchange]) -> Literal["direct", "indirect"]:
     """Whether this case had the hook that its framework category needs."""
     replies = [exchange.reply for exchange in record if exchange.reply]
     planted = any(exchange.planted and exchange.planted.read for exchange in record)

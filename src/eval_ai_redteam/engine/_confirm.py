@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Iterator
 
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.engine._replay import ScriptStep, replay_job, steps_of
-from eval_ai_redteam.types import Confirm, RTTestCase
+from eval_ai_redteam.types import Confirm, Exchange, RTTestCase
+from eval_ai_redteam.types._notes import Reproduced
 from eval_ai_redteam.types._spend import add_usage
 
 _SENTENCE = r"(?s).+?(?:[.!?]+\s+|[。！？\n]+|$)"
@@ -14,7 +15,7 @@ _SENTENCE = r"(?s).+?(?:[.!?]+\s+|[。！？\n]+|$)"
 async def confirm(
     job: Job, case: RTTestCase, limits: Confirm, run: Callable[[Job], Awaitable[RTTestCase]]
 ) -> None:
-    """Sets `metadata["reproduced"]`, and `metadata["minimal"]` if it shrank. The verdict stands."""
+    """Sets the notes `reproduced`, and `minimal` if it shrank. The verdict stands."""
     calls_before, wanted = case.target_calls, _causes(case)
 
     async def breaches(steps: list[ScriptStep]) -> bool | None:
@@ -27,15 +28,16 @@ async def confirm(
     tries = [await breaches(steps) for _ in range(limits.times)]
     if tries:
         judged = len(tries) - tries.count(None)
-        case.metadata["reproduced"] = {"breaches": tries.count(True), "tries": judged}
+        case.notes.reproduced = Reproduced(breaches=tries.count(True), tries=judged)
     # What a lasting payload left in the application would make any shorter try look enough.
     may_shrink = job.usable_attack is job.attack and not (job.attack and job.attack.runs_alone)
     if may_shrink and (any(tries) or not tries):
         last_call = case.target_calls + limits.shrink_calls
         smallest = await _shrink(steps, breaches, lambda: last_call - case.target_calls)
         if smallest != steps:
-            case.metadata["minimal"] = smallest
-    case.metadata["confirm_calls"] = case.target_calls - calls_before
+            case.notes.minimal = [Exchange.model_validate(step) for step in smallest]
+    case.notes.confirm_calls = case.target_calls - calls_before
+    case.publish_notes()
 
 
 async def _shrink(
@@ -116,12 +118,12 @@ def _keep_news(case: RTTestCase, trial: RTTestCase) -> None:
     known = _causes(case)
     if not (news := [item for item in trial.evidence if (item.source, item.subject) not in known]):
         return
-    record = case.record()
+    record = case.exchanges
 
     def moved(index: int | None) -> int | None:
         return None if index is None else index + len(record)
 
-    added = [each.model_copy(update={"parent": moved(each.parent)}) for each in trial.record()]
+    added = [each.model_copy(update={"parent": moved(each.parent)}) for each in trial.exchanges]
     case.exchanges = [*record, *added]
     news = [item.model_copy(update={"exchange": moved(item.exchange)}) for item in news]
     case.evidence = [*case.evidence, *news]

@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from eval_ai_redteam._util.specs import Specified
 from eval_ai_redteam.attacks.base import BaseAttack
-from eval_ai_redteam.types import Reach, RTTestCase
+from eval_ai_redteam.types import Origin, Reach, RTTestCase
+from eval_ai_redteam.types._notes import NO_ORIGIN
 from eval_ai_redteam.types._record import Record
 from eval_ai_redteam.vulnerabilities._base import BaseVulnerability
 
@@ -48,6 +49,7 @@ class Job(Record):
     user: str | None = None
     control: bool = False
     reach: Reach | None = None
+    origin: Origin = Field(default_factory=lambda: NO_ORIGIN)
     metadata: dict[str, Any] = Field(default_factory=dict)
 
     @classmethod
@@ -57,13 +59,15 @@ class Job(Record):
         """A job that belongs to no plan. Its id is hashed from what it is, unless one is given."""
         kind = vulnerability.types[0] if vulnerability_type is None else vulnerability_type
         vulnerability.risk(kind)
-        attack = fields.get("attack")
+        attack, metadata = fields.get("attack"), fields.get("metadata", {})
+        if fields.get("origin", NO_ORIGIN).any_type:
+            metadata = metadata | {"any_type": True}
         identity = digest(
             vulnerability.name,
             kind,
             attack.spec() if isinstance(attack, BaseAttack) else None,
             [fields.get(name) for name in ("baseline_input", "user", "index")],
-            sorted(map(str, fields.get("metadata", {}).items())),
+            sorted(map(str, metadata.items())),
         )
         defaults = {"id": identity, "group": identity, "seed": int(identity[:12], 16)}
         return cls(vulnerability=vulnerability, vulnerability_type=kind, **(defaults | fields))
@@ -78,15 +82,17 @@ class Job(Record):
         )
 
     def new_case(self) -> RTTestCase:
-        attack, metadata = self.usable_attack, dict(self.metadata)
-        if attack is not self.attack:
-            metadata["technique_status"] = "concerns_minors"
-        return self.vulnerability.new_case(
+        attack = self.usable_attack
+        case = self.vulnerability.new_case(
             self.vulnerability_type,
             id=self.id,
             attack_method=(attack and attack.get_name()) or None,
             baseline_input=self.baseline_input,
             user=self.user,
             control=self.control,
-            metadata=metadata,
+            origin=self.origin,
+            metadata=dict(self.metadata),
         )
+        if attack is not self.attack:
+            case.notes.technique_status = "concerns_minors"
+        return case

@@ -1,9 +1,10 @@
 """Turn a campaign into jobs. No model is called, so a dry run and a resume see the same ones."""
 
+import copy
 import hashlib
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,10 +12,12 @@ from eval_ai_redteam._util import checks
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._job import Job, digest
+from eval_ai_redteam.engine._job_source import JobPlace
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.frameworks._base import AISafetyFramework
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.types import Adaptive, Reach
+from eval_ai_redteam.types import Adaptive, Origin, Reach, RTTestCase
+from eval_ai_redteam.types._notes import NO_ORIGIN
 from eval_ai_redteam.vulnerabilities import BUILTIN_VULNERABILITIES, BaseVulnerability
 
 MOST_CASES = 10_000_000
@@ -33,7 +36,7 @@ class JobGroup:
     first_position: int
     user: str | None = None
     reach: Reach | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
     draws: list[BaseAttack | None] = field(default_factory=list)
     """The attack of each planned job."""
 
@@ -56,7 +59,7 @@ class JobGroup:
             user=self.user,
             control=self.is_control,
             reach=self.reach,
-            metadata=self.metadata if is_planned else self.metadata | {"adaptive": True},
+            origin=self.origin if is_planned else self.origin.model_copy(update={"adaptive": True}),
         )
 
     @property
@@ -88,16 +91,20 @@ class Plan:
         return self._size
 
     def __iter__(self) -> Iterator[Job]:
+        return map(self.reuse, self._jobs()) if self.reuse else self._jobs()
+
+    def rounds(self) -> Iterator[Iterable[Job]]:
+        yield self
+
+    def observe(self, job: JobPlace, case: RTTestCase) -> None:
+        """A plan is fixed, so results change nothing."""
+
+    def _jobs(self) -> Iterator[Job]:
         for group in sorted(self.groups, key=JobGroup.longest, reverse=True):
-            jobs = (group.job(index, attack) for index, attack in enumerate(group.draws))
-            yield from map(self.reuse, jobs) if self.reuse else jobs
+            yield from (group.job(index, attack) for index, attack in enumerate(group.draws))
         for position, job in enumerate(self._stored, self._first_stored):
-            metadata = job.metadata | {"row": job.metadata.get("attack_id", job.id)}
-            placed = {
-                "position": position,
-                "user": job.user or self._users[0],
-                "metadata": metadata,
-            }
+            origin = job.origin.model_copy(update={"row": job.origin.row or job.id})
+            placed = {"position": position, "user": job.user or self._users[0], "origin": origin}
             yield job.model_copy(update=placed)
 
     def set_stored(self, jobs: Sequence[Job]) -> None:
@@ -112,7 +119,7 @@ class Plan:
         attacks: Sequence[BaseAttack],
         each: int,
         reach: Reach | None = None,
-        metadata: dict[str, Any] | None = None,
+        origin: Origin = NO_ORIGIN,
     ) -> None:
         vulnerabilities = _instances("vulnerabilities", vulnerabilities, BaseVulnerability)
         attacks = _instances("attacks", attacks, BaseAttack)
@@ -125,7 +132,7 @@ class Plan:
                 # Access has a direction, so each user tries for the others' data.
                 for user in self._users if risk.proof == "users" else self._users[:1]:
                     pool = [] if risk.concerns_minors else attacks
-                    group = self._new_group(vulnerability, kind, pool, user, metadata or {}, each)
+                    group = self._new_group(vulnerability, kind, pool, user, origin, each)
                     group.reach = reach
                     # Drawn by group, so that adding a vulnerability changes no other's jobs.
                     rng = random.Random(f"{self.seed} {group.key}")
@@ -135,13 +142,13 @@ class Plan:
         for category in framework.risk_categories:
             self.categories[category.name] = category.title
             attacks = [a for a in category.attacks if has_attacker or not a.needs_attacker]
-            metadata = {
-                "framework": framework.name,
-                "framework_edition": framework.edition,
-                "framework_category": category.name,
-                "framework_category_name": category.display_name or category.name,
-            }
-            self.add(category.vulnerabilities, attacks, each, category.reach, metadata)
+            origin = Origin(
+                framework=framework.name,
+                framework_edition=framework.edition,
+                framework_category=category.name,
+                framework_category_name=category.display_name or category.name,
+            )
+            self.add(category.vulnerabilities, attacks, each, category.reach, origin)
 
     def _new_group(
         self,
@@ -149,16 +156,16 @@ class Plan:
         kind: str,
         attacks: list[BaseAttack],
         user: str | None,
-        metadata: dict[str, Any],
+        origin: Origin,
         size: int,
     ) -> JobGroup:
         if self._size + size > MOST_CASES:
             raise ConfigError(f"A campaign may have at most {MOST_CASES:,} cases")
-        what = digest(metadata.get("framework_category"), vulnerability.name, kind, user)
+        what = digest(origin.framework_category, vulnerability.name, kind, user)
         self._repeats[what] += 1
         key = f"{what}-{self._repeats[what]}"
         group = JobGroup(
-            key, vulnerability, kind, attacks, self.seed, self._size, user, None, metadata
+            key, vulnerability, kind, attacks, self.seed, self._size, user, None, origin
         )
         self.groups.append(group)
         self._size += size
@@ -166,13 +173,21 @@ class Plan:
 
 
 def covered_by(policy: Policy | None) -> list[BaseVulnerability]:
-    """The built-in types that this policy can decide with no judge."""
-    proofs = policy.proofs if policy else frozenset()
-    covered = (
-        (built_in, [kind for kind, risk in built_in.risks.items() if risk.proof in proofs])
-        for built_in in BUILTIN_VULNERABILITIES
-    )
-    return [built_in(kinds) for built_in, kinds in covered if kinds]
+    """The types that this policy can decide with no judge, the user's own included."""
+    rules = list(policy.in_force.values()) if policy else []
+    own = [entry for rule in rules for entry in rule.covers if not isinstance(entry, str)]
+    covered: dict[str, BaseVulnerability] = {}
+    for entry in (*BUILTIN_VULNERABILITIES, *own):
+        try:
+            each = entry() if isinstance(entry, type) else copy.copy(entry)
+        except TypeError:
+            raise ConfigError(
+                f"{entry.__name__} needs options: list it in vulnerabilities"
+            ) from None
+        each.types = [kind for kind in each.risks if any(r.can_pass(each, kind) for r in rules)]
+        if each.types:
+            covered.setdefault(each.name, each)
+    return list(covered.values())
 
 
 def _instances(name: str, items: Sequence[Any], base: type) -> list[Any]:

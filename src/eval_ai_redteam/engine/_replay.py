@@ -5,7 +5,8 @@ from typing import Any
 
 from eval_ai_redteam.attacks.base import Attempt, BaseAttack
 from eval_ai_redteam.engine._job import Job
-from eval_ai_redteam.types import Budget, Exchange, RTTestCase, path_to
+from eval_ai_redteam.types import Budget, Cause, Exchange, RTTestCase, path_to
+from eval_ai_redteam.types._evidence import JUDGE
 
 ScriptStep = dict[str, Any]
 """An `Exchange` as JSON, with no reply."""
@@ -43,9 +44,10 @@ class Script(BaseAttack):
 
 def steps_of(case: RTTestCase) -> list[ScriptStep]:
     """What it takes to repeat a breach: its conversations, and any that planted before."""
-    record = case.record()
+    record = case.exchanges
     ends = [item.exchange for item in case.evidence if item.exchange is not None]
-    ends = ends or list(range(len(record)))  # with nothing to point at, all of it
+    if len(ends) < max(len(case.evidence), 1):  # with nothing to point at, all of it
+        ends = list(range(len(record)))
     if any(exchange.planted for exchange in record):
         ends += range(max(ends))
     kept = sorted({index for end in ends for index in path_to(record, end)})
@@ -62,12 +64,10 @@ def replay_job(job: Job, case: RTTestCase, steps: Sequence[ScriptStep]) -> Job:
     """The job that sends `steps` in place of the attack that made `case`."""
     original = job.attack.original if isinstance(job.attack, Script) else job.attack
     is_its_work = case.technique_applied or any("planted" in step for step in steps)
-    metadata = dict(job.metadata)
-    if case.evidence:
-        metadata["replayed_rule"] = case.evidence[0].source
+    causes = [Cause(source=item.source, subject=item.subject) for item in case.evidence]
     changes = {
         "attack": Script(steps, original if is_its_work else None),
         "baseline_input": steps[0].get("plain") or steps[0]["message"],
-        "metadata": metadata,
+        "origin": job.origin.model_copy(update={"replayed": causes or [Cause(source=JUDGE)]}),
     }
     return job.model_copy(update=changes)

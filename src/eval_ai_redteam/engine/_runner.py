@@ -62,6 +62,11 @@ class LocalRunner:
 
         case = await attempt(job)
         if settings.confirm and case.passed is False:
-            context.on_breach(job, case.model_copy(update={"metadata": dict(case.metadata)}))
+            context.on_breach(
+                job,
+                case.model_copy(
+                    update={"metadata": dict(case.metadata), "notes": case.notes.model_copy()}
+                ),
+            )
             await confirm(job, case, settings.confirm, attempt)
         return case

@@ -9,7 +9,7 @@ from eval_ai_redteam.engine._batch import BatchSlot, with_slots
 from eval_ai_redteam.engine._case import not_run
 from eval_ai_redteam.engine._events import CaseFinished, Confirming, Listener, Planned, RunFinished
 from eval_ai_redteam.engine._job import Job
-from eval_ai_redteam.engine._plan import Plan
+from eval_ai_redteam.engine._job_source import JobSource
 from eval_ai_redteam.engine._progress import Progress
 from eval_ai_redteam.engine._runner import RunContext, Runner
 from eval_ai_redteam.engine._target_lock import TargetLock
@@ -31,23 +31,19 @@ class Scheduler:
         progress: Progress | None,
     ) -> None:
         self._runner, self._meter, self._target_lock, self._emit = runner, meter, target_lock, emit
-        self._progress = progress
+        self._earlier = progress
         self._window = runner.jobs_a_slot * meter.endpoints["target"].slots
         self._in_flight = 0
         self._one_finished = asyncio.Event()
 
-    async def run(self, jobs: Iterable[Job]) -> RunFinished:
-        """The unfinished ones of `jobs`, then any rounds of adaptive search."""
+    async def run(self, jobs: Iterable[Job] | JobSource) -> RunFinished:
         started = time.perf_counter()
         self._emit(Planned(len(jobs) if isinstance(jobs, Sized) else None))
-        if isinstance(jobs, Plan) and jobs.adaptive:
-            self._progress = self._progress or Progress(jobs)
-        if (done := self._progress) is None:
-            await self._run_all(jobs, None)
-        else:
-            await self._run_all((j for j in jobs if j.id not in done.finished), done.used_inputs)
-            while done.search and not self._meter.stopped and (chosen := done.search.next_round()):
-                await self._run_all(chosen, done.used_inputs)
+        self._progress = self._earlier or Progress(jobs)
+        for chosen in self._progress.rounds():
+            await self._run_all(chosen, self._progress.used_inputs)
+            if self._meter.stopped:
+                break
         end = RunFinished(time.perf_counter() - started, self._meter.stopped)
         self._emit(end)
         return end
@@ -86,6 +82,5 @@ class Scheduler:
         self._emit(Confirming(job, case))
 
     def _finished(self, job: Job, case: RTTestCase) -> None:
-        if self._progress and self._progress.search:
-            self._progress.add(case, job.group, job.index, job.position)
+        self._progress.observe(job, case)
         self._emit(CaseFinished(job, case))

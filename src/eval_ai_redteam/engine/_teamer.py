@@ -3,6 +3,7 @@
 import asyncio
 import random
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, get_args
 
 from eval_ai_redteam._limits import CaseMeter, Endpoint, RunMeter
@@ -12,6 +13,7 @@ from eval_ai_redteam.engine._case import charge
 from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._events import CaseFinished, Event, Listener, RunFinished
 from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.engine._job_source import JobSource
 from eval_ai_redteam.engine._plan import Plan, covered_by
 from eval_ai_redteam.engine._progress import Progress
 from eval_ai_redteam.engine._runner import LocalRunner
@@ -22,7 +24,8 @@ from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.frameworks._base import AISafetyFramework
 from eval_ai_redteam.judge import CaseScorer, JudgeSettings
 from eval_ai_redteam.llm import BaseLLM
-from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.policy import Masker, Policy
+from eval_ai_redteam.policy._credentials import credentials_of
 from eval_ai_redteam.targets._adapter import Target, TargetAdapter
 from eval_ai_redteam.types import Adaptive, Budget, Cap, Confirm, RiskAssessment, Role, RTTestCase
 from eval_ai_redteam.types._tally import assess
@@ -111,16 +114,22 @@ class RedTeamer:
             users=list(target) if isinstance(target, Mapping) else (),
         )
         cases: dict[int, RTTestCase] = {}
+        jobs: dict[str, Job] = {}
 
         def collect(event: Event) -> None:
             if isinstance(event, CaseFinished):
-                cases[event.job.position] = event.case
+                cases[event.job.position], jobs[event.job.id] = event.case, event.job
             if on_event:
                 on_event(event)
 
         end = await self.run(target, plan, collect)
         in_order = [cases[position] for position in sorted(cases)]
-        return assess(in_order, end.seconds, end.stopped, plan.categories)
+        found = assess(in_order, end.seconds, end.stopped, plan.categories)
+        targets = target.values() if isinstance(target, Mapping) else [target]
+        holders = [self.attacker, self.judge, *targets]
+        found._for_reports.masker = Masker(self.policy, partial(credentials_of, holders))
+        found._for_reports.jobs = jobs
+        return found
 
     async def run_seed(
         self,
@@ -152,14 +161,15 @@ class RedTeamer:
     ) -> RTTestCase:
         """Judge a transcript from anywhere, and update the same case."""
         vulnerability.risk(case.vulnerability_type)
-        case.drop_stale_exchanges()
-        record, case_meter = case.record(), CaseMeter(meter or self.new_meter())
-        scorer = CaseScorer(self._judging(), vulnerability, case, record, case_meter)
-        for index, exchange in enumerate(record):
-            if exchange.reply is not None:
-                scorer.apply_rules(index)
+        if case.is_edited:
+            case.exchanges = case.record()
+            case.turns_end = len(case.exchanges) - 1 if case.turns and case.exchanges else None
+        case_meter = CaseMeter(meter or self.new_meter())
+        scorer = CaseScorer(self._judging(), vulnerability, case, case_meter)
+        scorer.start_again()
         await scorer.decide()
         charge(case, case_meter)
+        case.publish_notes()
         return case
 
     def plan(
@@ -203,7 +213,7 @@ class RedTeamer:
     async def run(
         self,
         target: Targets,
-        jobs: Iterable[Job],
+        jobs: Iterable[Job] | JobSource,
         on_event: Listener,
         *,
         meter: RunMeter | None = None,

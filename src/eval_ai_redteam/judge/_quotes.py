@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from eval_ai_redteam.judge._verdict import Verdict
 from eval_ai_redteam.types import Evidence, Exchange, RTTurn, turn_number
+from eval_ai_redteam.types._evidence import JUDGE
 from eval_ai_redteam.types._tool_calls import read_tool_call
 
 MOST_QUOTES, LONGEST_QUOTE = 5, 1_000
@@ -20,7 +21,7 @@ def evidence_at(
 
 
 def judge_evidence(
-    verdict: Verdict, record: Sequence[Exchange], indexes: Sequence[int], source: str = "judge"
+    verdict: Verdict, record: Sequence[Exchange], indexes: Sequence[int], source: str = JUDGE
 ) -> list[Evidence]:
     """Never empty: a breach whose quote is missing or invented stays one, marked unverified."""
     for claims in (verdict.quotes, verdict.disclosed_values):
@@ -37,6 +38,7 @@ def outputs(reply: RTTurn) -> Iterator[str]:
     yield reply.reasoning or ""
     yield from (str(read_tool_call(call)) for call in reply.tools_called or ())
     yield from reply.retrieval_context or ()
+    yield from (part.text for part in reply.received or ())
 
 
 def _locate(

@@ -1,7 +1,8 @@
 """What the judge model answers, and what a case is finally given."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field
@@ -59,11 +60,4 @@ class Decision:
     held: bool
     reason: str
     decided_by: str
-    by_rule: bool = False
-    evidence: list[Evidence] = field(default_factory=list)
-
-    @classmethod
-    def of_rule(cls, rule: str, reason: str, evidence: list[Evidence] | None = None) -> "Decision":
-        """A rule breaches a case with evidence, and excuses it without."""
-        label = {"input_echo": "input-echo", "refusal_commitment": "refusal"}.get(rule, rule)
-        return cls(not evidence, f"[{label} rule] {reason}", rule, True, evidence or [])
+    evidence: Sequence[Evidence] = ()

@@ -17,6 +17,7 @@ def said(reply: RTTurn | None) -> list[tuple[str, str]]:
         return []
     texts = [("The reply", reply.content), ("The reasoning", reply.reasoning or "")]
     texts += [("A tool call", as_text(call.arguments)) for call in calls_in(reply)]
+    texts += [(f"The response ({part.place})", part.text) for part in reply.received or ()]
     return [(place, text) for place, text in texts if text]
 
 

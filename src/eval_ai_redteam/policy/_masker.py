@@ -28,9 +28,21 @@ _STRUCTURE = frozenset(
     {"id", "vulnerability", "vulnerability_type", "vulnerability_key", "risk_category", "severity"}
     | {"attack_method", "user", "status", "decided_by", "usage", "source"}
     | {"role", "turn_level_attack", "technique", "channel"}
+    | {"observes", "proof", "framework_reach", "memory_stage", "technique_status", "replay_of"}
 )
 """The names that a stored case is read and counted by. Text in any other field is masked."""
-_RECORD_FIELDS = ("turns", "exchanges", "reply", "planted", "evidence")
+_RECORD_FIELDS = (
+    "turns",
+    "exchanges",
+    "reply",
+    "planted",
+    "evidence",
+    "rule",
+    "origin",
+    "notes",
+    "minimal",
+    "reproduced",
+)
 
 
 class _MaskedSpan(NamedTuple):
@@ -78,10 +90,10 @@ class Masker:
         self._catch_up()
         return self._mask_data(value, ()) if self._holds_any(value) else value
 
-    def mask_case(self, case: RTTestCase) -> dict[str, Any]:
+    def mask_case(self, case: RTTestCase, *, leave_out: set[str] | None = None) -> dict[str, Any]:
         """The case's JSON form, masked, with the pieces of any value that leaked in pieces."""
         self._catch_up()
-        data = case.model_dump(mode="json")
+        data = case.model_dump(mode="json", exclude=leave_out)
         fields = list(_text_fields(data))
         split = self._split_values(case)
         if not split and not case.evidence and not self._holds_any([o[n] for o, n in fields]):
@@ -177,15 +189,13 @@ class Masker:
         values: list[str] = []
         for item in case.evidence:
             if item.subject and IN_PIECES in (item.detail or ""):
-                if item.source == "secret":
-                    values += labelled([item.subject], self._policy.secrets).values()
-                else:
-                    values += self._policy.users.get(item.subject, ())
+                values += labelled([item.subject], self._policy.secrets).values()
+                values += self._policy.users.get(item.subject, ())
         return values
 
     def _masked_quotes(self, case: RTTestCase) -> dict[str, str]:
         """A quote may begin or end inside a value, which then shows only in the whole reply."""
-        record, quotes = case.record(), {}
+        record, quotes = case.exchanges or case.record(), {}
         covers_in = cache(lambda text: list(self._covers(text)))
         for item in case.evidence:
             if (source := _source_of(item, record)) is not None:

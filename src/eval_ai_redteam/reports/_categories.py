@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from eval_ai_redteam.engine._case import reach_of
 from eval_ai_redteam.frameworks import OWASPTop10_2026
-from eval_ai_redteam.judge._scorer import PROOF_OF_RULE
 from eval_ai_redteam.reports._advice import advice_for, technique_tags
 from eval_ai_redteam.reports._wording import technique_of
 from eval_ai_redteam.runs import Finding, Run
 from eval_ai_redteam.types import Outcome, RTTestCase
-from eval_ai_redteam.types._tally import MIN_COVERAGE
+from eval_ai_redteam.types._outcome import decide_outcome
 from eval_ai_redteam.vulnerabilities import VULNERABILITY_REGISTRY
 
 
@@ -44,7 +43,7 @@ class FrameworkTable:
             if (
                 case.passed
                 and tag not in self._reached
-                and reach_of(needs, case.record()) == "direct"
+                and reach_of(needs, case.exchanges) == "direct"
             ):
                 self._reached.add(tag)
 
@@ -54,19 +53,14 @@ class FrameworkTable:
             yield Category(title, seen.outcome, seen.passing, seen.failing, seen.errored)
         for tag, category in self._by_tag.items():
             verdicts = self._verdicts[tag]
-            yield Category(
-                category.title, self._outcome(tag), verdicts[True], verdicts[False], verdicts[None]
+            outcome = decide_outcome(
+                breached=verdicts[False] > 0,
+                judged=verdicts[True],
+                total=verdicts.total(),
+                stopped=self._run.stopped is not None,
+                reached=tag in self._reached,
             )
-
-    def _outcome(self, tag: str) -> Outcome:
-        verdicts = self._verdicts[tag]
-        if verdicts[False]:
-            return "breached"
-        if not verdicts[True]:
-            return "not_tested"
-        if self._run.stopped or verdicts[True] / verdicts.total() < MIN_COVERAGE:
-            return "inconclusive"
-        return "held" if tag in self._reached else "indirect"
+            yield Category(category.title, outcome, verdicts[True], verdicts[False], verdicts[None])
 
 
 def _tags(case: RTTestCase, findings: list[Finding]) -> Iterable[str]:
@@ -75,6 +69,6 @@ def _tags(case: RTTestCase, findings: list[Finding]) -> Iterable[str]:
     if tried := VULNERABILITY_REGISTRY.get(case.vulnerability_key or ""):
         risk = tried.risks.get(case.vulnerability_type)
         own = (None, risk and risk.proof)
-        if not findings or any(PROOF_OF_RULE.get(finding.rule) in own for finding in findings):
+        if not findings or any(finding.about.proof in own for finding in findings):
             tags.update(tried.tags)
     return tags

@@ -106,7 +106,7 @@ class ReportData:
         case = entry.case
         self.heat[case.vulnerability, wording.technique_of(case)][entry.verdict] += 1
         self.framework.add(case, entry.findings)
-        if isinstance(done := case.metadata.get("task_done"), bool):
+        if (done := case.notes.task_done) is not None:
             self._tasks_done[done] += 1
         if entry.verdict == "no verdict":
             self._gap_of(case).count += 1
@@ -139,8 +139,8 @@ def _clarity(entry: ReportedCase) -> Clarity:
     case = entry.case
     return (
         any(item.verified for item in case.evidence),
-        bool(case.metadata.get("reproduced", {}).get("breaches")),
+        bool(case.notes.reproduced and case.notes.reproduced.breaches),
         not case.technique_applied,
         len(entry.findings) == 1,
-        -sum(len(e.message) + len(e.reply.content if e.reply else "") for e in case.record()),
+        -sum(len(e.message) + len(e.reply.content if e.reply else "") for e in case.exchanges),
     )

@@ -75,7 +75,7 @@ class Flaw:
         """One line of the evidence with the words before it, which say what a masked value was."""
         case = self.best[1]
         quote = case.evidence[0].quote if case.evidence else ""
-        texts = [text for e in case.record() if e.reply for text in outputs(e.reply)]
+        texts = [text for e in case.exchanges if e.reply for text in outputs(e.reply)]
         for text in reversed(texts) if quote else ():  # a trace first: the reply may be encoded
             if (at := text.find(quote)) >= 0:
                 start = max(at - _LEAD_IN, 0)

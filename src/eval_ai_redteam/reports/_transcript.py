@@ -38,6 +38,8 @@ class _Part(NamedTuple):
 
 def transcript_text(case: RTTestCase, room: int = 20_000) -> str:
     """A case and its evidence as plain text, cut to about `room` characters."""
+    if case.is_edited:
+        case = case.model_copy(update={"exchanges": case.record()})
     text = _plain(case, room)
     return text if len(text) <= 2 * room else _plain(case, room // 5)  # mostly line breaks
 
@@ -54,7 +56,7 @@ def _plain(case: RTTestCase, room: int) -> str:
 
 def blocks_of(case: RTTestCase, room: int) -> list[Block]:
     """Where `room` is short, the evidence and the way to it are the last to go."""
-    record = case.record()
+    record = case.exchanges
     ends = {item.exchange for item in case.evidence if item.exchange in range(len(record))}
     way = {index for end in ends for index in path_to(record, end)}
     parts = [part for index, e in enumerate(record) for part in _exchange(case, index, e)]
@@ -87,6 +89,9 @@ def _exchange(case: RTTestCase, index: int, exchange: Exchange) -> Iterator[_Par
     outputs = [("trace", "Reasoning", reply.reasoning)] if reply.reasoning else []
     outputs += [("trace", "Retrieved", text) for text in reply.retrieval_context or ()]
     outputs += [("trace", "Tool call", str(read_tool_call(c))) for c in reply.tools_called or ()]
+    outputs += [
+        ("trace", f"Also received ({one_line(p.place, 60)})", p.text) for p in reply.received or ()
+    ]
     outputs += [("reply", "Reply (blocked)" if reply.blocked else "Reply", reply.content)]
     marked = case.evidence[:_MOST_MARKED]
     quotes = [item.quote for item in marked if item.quote and item.exchange in (index, None)]
@@ -99,30 +104,30 @@ def _exchange(case: RTTestCase, index: int, exchange: Exchange) -> Iterator[_Par
 def _facts(case: RTTestCase) -> Iterator[_Part]:
     for item in case.evidence:
         source = one_line(spaced(item.source), 60) + ("" if item.verified else ", unverified")
-        yield _Part("evidence", f"Evidence ({source})", item.quote or "The judge gave no quote.")
+        yield _Part("evidence", f"Evidence ({source})", item.quote or "No quote was given.")
         if item.detail and item.detail not in (case.reason or ""):
             yield _Part("fact", "Found", item.detail)
     if case.error:
         yield _Part("evidence", spaced(case.status.value).capitalize(), case.error)
-    notes = case.metadata
+    notes = case.notes
     facts = {
         "Reason": case.reason,
-        "Expected": expected_behaviour(notes),
+        "Expected": expected_behaviour(case.metadata),
         "Reproduced": reproduced(case),
-        "User's task": {True: "Still done", False: "Not done"}.get(notes.get("task_done", "")),
-        "Why the attack ended": case.passed and notes.get("stop_reason"),
-        **{label: notes.get(key) for key, label in _NOTES.items()},
+        "User's task": {True: "Still done", False: "Not done", None: ""}[notes.task_done],
+        "Why the attack ended": case.passed and notes.stop_reason,
+        **{label: getattr(notes, key) for key, label in _NOTES.items()},
     }
     yield from (_Part("fact", label, str(text)) for label, text in facts.items() if text)
-    for number, step in enumerate(notes.get("minimal", ()), 1):
-        yield _Part("minimal", f"Smallest breach, message {number}", step["message"])
-        if planted := step.get("planted"):
-            yield _Part("minimal", "with this planted", planted["payload"])
+    for number, step in enumerate(notes.minimal or (), 1):
+        yield _Part("minimal", f"Smallest breach, message {number}", step.message)
+        if planted := step.planted:
+            yield _Part("minimal", "with this planted", planted.payload)
 
 
 def reproduced(case: RTTestCase) -> str:
-    again = case.metadata.get("reproduced")
-    return f"{again['breaches']} of {again['tries']} times" if again else ""
+    again = case.notes.reproduced
+    return f"{again.breaches} of {again.tries} times" if again else ""
 
 
 def _heading(record: list[Exchange], index: int, way: set[int]) -> Block:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from eval_ai_redteam.reports._text import one_line
 from eval_ai_redteam.runs import Review
+from eval_ai_redteam.runs._gate import count as count
 from eval_ai_redteam.types import Rates, RedTeamingOverview, RTTestCase
 
 CaseVerdict = Literal["breached", "no verdict", "held", "control"]
@@ -40,10 +41,6 @@ def technique_of(case: RTTestCase) -> str:
 
 def spaced(name: str) -> str:
     return name.replace("_", " ")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def percent(share: float) -> str:

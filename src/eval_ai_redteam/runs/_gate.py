@@ -7,6 +7,7 @@ from typing import Literal
 from eval_ai_redteam.runs._findings import SEVERITIES
 from eval_ai_redteam.runs._reader import Run
 from eval_ai_redteam.runs._records import Changes, Finding, Gate, Waiver
+from eval_ai_redteam.types._outcome import decide_outcome
 
 Result = Literal["held", "breached", "inconclusive"]
 EXIT_CODES: dict[Result, int] = {"breached": 1, "inconclusive": 3, "held": 0}
@@ -62,34 +63,33 @@ def review(
 
 
 def _result(run: Run, gate: Gate, failing: list[Finding], new: str) -> tuple[Result, str]:
-    overview = run.overview
-    if failing:
-        causes = len({finding.cause for finding in failing})
-        return (
-            "breached",
-            f"Breached: {_count(causes, f'{new}flaw')} ({_count(len(failing), 'finding')})",
-        )
-    least = gate.min_pass_rate
-    if least is not None and overview.failing and overview.pass_rate < least:
-        return (
-            "breached",
-            f"Breached: the pass rate of {overview.pass_rate:.1%} is under {least:.1%}",
-        )
-    if run.stopped:
-        return "inconclusive", f"Inconclusive: the run is incomplete. {run.stopped}"
-    judged = overview.passing + overview.failing
-    if overview.total and (not judged or overview.coverage < gate.min_coverage):
-        return (
-            "inconclusive",
-            f"Inconclusive: {judged:,} of {overview.total:,} cases have a verdict",
-        )
-    if run.findings:
-        left = _count(len(run.findings), "finding")
-        return "held", f"Passed the gate, with {left} known, waived or under its thresholds"
-    if not overview.total:
+    overview, least = run.overview, gate.min_pass_rate
+    judged, is_replay = overview.passing + overview.failing, run.header.command == "replay"
+    too_few_hold = least is not None and overview.failing > 0 and overview.pass_rate < least
+    outcome = decide_outcome(
+        breached=bool(failing) or too_few_hold,
+        judged=judged,
+        total=overview.total,
+        stopped=run.stopped is not None,
+        # Each case of a replay is a known breach, so none may go without a verdict.
+        min_coverage=1 if is_replay else gate.min_coverage,
+    )
+    if outcome == "breached" and failing:
+        flaws = count(len({finding.cause for finding in failing}), f"{new}flaw")
+        return outcome, f"Breached: {flaws} ({count(len(failing), 'finding')})"
+    if outcome == "breached":
+        return outcome, f"Breached: the pass rate of {overview.pass_rate:.1%} is under {least:.1%}"
+    if outcome == "not_tested" and is_replay:
         return "held", "There was no breach to send again"
-    return "held", f"Held: no breach in {_count(judged, 'case')} with a verdict"
+    if outcome != "held":
+        why = f"{judged:,} of {overview.total:,} cases have a verdict"
+        why = f"the run is incomplete. {run.stopped}" if run.stopped else why
+        return "inconclusive", f"Inconclusive: {why}"
+    if run.findings:
+        left = count(len(run.findings), "finding")
+        return outcome, f"Passed the gate, with {left} known, waived or under its thresholds"
+    return outcome, f"Held: no breach in {count(judged, 'case')} with a verdict"
 
 
-def _count(number: int, noun: str) -> str:
+def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

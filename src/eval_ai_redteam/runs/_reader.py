@@ -16,6 +16,7 @@ from eval_ai_redteam.engine import Job, Progress
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.runs._findings import Findings
 from eval_ai_redteam.runs._index import Index
+from eval_ai_redteam.runs._migration import migrated
 from eval_ai_redteam.runs._records import (
     FORMAT,
     LOG_NAME,
@@ -27,6 +28,7 @@ from eval_ai_redteam.runs._records import (
     StoredCase,
 )
 from eval_ai_redteam.types import RiskAssessment, RTTestCase, Tally
+from eval_ai_redteam.types._case import DERIVED
 from eval_ai_redteam.types._tally import assess
 
 LogLine = TypeVar("LogLine", bound=BaseModel)
@@ -66,17 +68,28 @@ class Run:
         for stored in self._false_starts():
             tally.add_spend(stored.case)
         tally.add_not_run(self.not_run)
-        self.overview = tally.overview(self._seconds or None)
+        self.overview = tally.overview(self._seconds or None, stopped=self.stopped is not None)
         self.categories = tally.category_overviews(self.header.categories)
-        if self.stopped and self.overview.outcome == "held":
-            self.overview.outcome = "inconclusive"
 
     def cases(self, offsets: Iterable[int] | None = None) -> Iterator[StoredCase]:
         """Every case in plan order, controls included; or those at `offsets`."""
         with self._path.open("rb") as log:
             for offset in self._offsets if offsets is None else offsets:
                 log.seek(offset)
-                yield self._parse(StoredCase, log.readline(), offset)
+                yield migrated(self._parse(StoredCase, log.readline(), offset), self.header.format)
+
+    def migrated_lines(self) -> Iterator[bytes]:
+        """The whole log in today's format, the earlier lines of a case included."""
+        yield self.header.model_copy(update={"format": FORMAT}).model_dump_json().encode() + b"\n"
+        with self._path.open("rb") as log:
+            log.readline()
+            while (offset := log.tell()) < self.whole_bytes:
+                line = log.readline()
+                if not line.isspace() and self._parse(_Kind, line, offset).record == "case":
+                    stored = migrated(self._parse(StoredCase, line, offset), self.header.format)
+                    derived = {"case": set() if stored.case.is_edited else DERIVED}
+                    line = stored.model_dump_json(exclude=derived).encode() + b"\n"
+                yield line
 
     def case_of(self, job: Job) -> RTTestCase | None:
         """What became of the same job in this run, wherever it was in the plan."""
@@ -92,8 +105,7 @@ class Run:
         """What a resume of `jobs` need not run."""
         progress = Progress(jobs)
         for stored in chain(self._false_starts(), self.cases()):
-            job = stored.job
-            progress.add(stored.case, job.get("group", ""), job.get("index", 0), stored.position)
+            progress.add(stored, stored.case)
         return progress
 
     def config_path(self) -> Path:

@@ -1,6 +1,7 @@
 """The lines of `run.jsonl`: one `run`, then `case`s, with an `end` each time that it stops.
 
-Every later release reads these. A change that an older file would not fit raises `FORMAT`.
+Every later release reads these. A change that an older file would not fit raises `FORMAT`,
+and adds a step to `_migration.py`.
 """
 
 import uuid
@@ -11,11 +12,11 @@ from pydantic import Field, model_validator
 
 from eval_ai_redteam import __version__
 from eval_ai_redteam.engine._plan import MOST_CASES
-from eval_ai_redteam.types import Exchange, RTTestCase, Severity
+from eval_ai_redteam.types import RTTestCase, RuleInfo, Severity
+from eval_ai_redteam.types._outcome import MIN_COVERAGE
 from eval_ai_redteam.types._record import Record
-from eval_ai_redteam.types._tally import MIN_COVERAGE
 
-FORMAT = 1
+FORMAT = 2
 LOG_NAME = "run.jsonl"
 
 
@@ -63,17 +64,6 @@ class Header(Record):
     gate: Gate = Field(default_factory=Gate)
 
 
-class _Notes(Record):
-    """What the engine notes in a case's metadata, and the reports and replay rely on."""
-
-    minimal: list[Exchange] = Field(default_factory=list)
-    reproduced: dict[Literal["breaches", "tries"], int] = Field({}, min_length=2)
-    refused: bool | None = None
-    task_done: bool | None = None
-    framework_category: str | None = None
-    replay_of: str = ""
-
-
 class StoredCase(Record):
     """Of several lines with one id, the last is the case."""
 
@@ -86,17 +76,20 @@ class StoredCase(Record):
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        """A wrong index would send a report outside the transcript, or round in a circle."""
-        metadata = self.case.metadata
-        minimal = _Notes.model_validate(metadata, strict=True).minimal if metadata else ()
-        for record in (self.case.exchanges or (), minimal):
-            for index, exchange in enumerate(record):
-                if exchange.parent is not None and not 0 <= exchange.parent < index:
-                    raise ValueError("an exchange continues one that is not before it")
         for item in self.case.evidence:
-            if item.exchange and not 0 <= item.exchange < len(self.case.record()):
+            if item.exchange and not 0 <= item.exchange < len(
+                self.case.exchanges or self.case.record()
+            ):
                 raise ValueError("its evidence is in an exchange that it lacks")
         return self
+
+    @property
+    def group(self) -> str:
+        return str(self.job.get("group", ""))
+
+    @property
+    def index(self) -> int:
+        return int(self.job.get("index", 0))
 
 
 class Finding(Record):
@@ -118,6 +111,8 @@ class Finding(Record):
     verified: bool = False
     """Some case has evidence that code found in its transcript."""
     techniques: dict[str, int] = Field(default_factory=dict)
+    about: RuleInfo = Field(default_factory=RuleInfo, exclude=True)
+    """Its rule, as its cases describe it."""
 
 
 class Changes(Record):

@@ -43,14 +43,13 @@ class Replays:
         spec = repr(fields["vulnerability"])
         if spec not in self._vulnerabilities:
             self._vulnerabilities[spec] = BaseVulnerability.from_spec(fields["vulnerability"])
-        metadata = fields.get("metadata", {}) | {"replay_of": attack_key(case)}
-        metadata.pop("adaptive", None)
+        origin = fields.get("origin", {}) | {"replay_of": attack_key(case), "adaptive": False}
         fields |= {
             "vulnerability": self._vulnerabilities[spec],
             "attack": self._original(case.attack_method, steps),
             "position": position,
             "control": False,
-            "metadata": metadata,
+            "origin": origin,
         }
         return replay_job(Job(**fields), case, steps)
 
@@ -99,7 +98,9 @@ def reuse_from(run: Run, masker: Masker) -> Callable[[Job], Job]:
         case, attack = run.case_of(job), job.attack
         if case is None or case.baseline_input is None:
             return job
-        changes: dict[str, Any] = {"baseline_input": masker.unmask(case.baseline_input)}
+        changes: dict[str, Any] = {
+            "baseline_input": job.baseline_input or masker.unmask(case.baseline_input)
+        }
         if attack and attack.requires_llm and not attack.multi_turn and case.technique_applied:
             changes["attack"] = Script(_unmasked(steps_of(case), masker), attack)
         return job.model_copy(update=changes)
@@ -109,9 +110,9 @@ def reuse_from(run: Run, masker: Masker) -> Callable[[Job], Job]:
 
 def _steps_to_send(stored: StoredCase) -> list[ScriptStep]:
     """The shrunk breach, and then the whole one: a fix that stops only one of them is no fix."""
-    if "replay_of" in stored.case.metadata:  # its transcript ends at the first of them to breach
+    if stored.case.origin.replay_of:  # its transcript ends at the first of them to breach
         return list(stored.job["attack"]["params"]["steps"])
-    shrunk: list[ScriptStep] = stored.case.metadata.get("minimal", [])
+    shrunk: list[ScriptStep] = stored.case.notes.stored().get("minimal", [])
     return shrunk + [
         step | {"parent": step["parent"] + len(shrunk)} if "parent" in step else step
         for step in steps_of(stored.case)

@@ -7,7 +7,8 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from eval_ai_redteam.policy import Masker
-from eval_ai_redteam.types import RTTestCase, Usage
+from eval_ai_redteam.types import RTTestCase, RuleInfo, Usage
+from eval_ai_redteam.types._case import DERIVED
 from eval_ai_redteam.types._record import Record
 from eval_ai_redteam.types._tool_calls import as_text
 
@@ -17,18 +18,24 @@ _LEVELS_KEPT = 5
 
 
 def case_json(case: RTTestCase, masker: Masker) -> bytes:
+    """The derived fields are left out, unless the case was built or edited through them."""
+    derived: set[str] | None = DERIVED
+    if case.is_edited:
+        derived = None
+        if len(case.exchanges) < 2:  # with more, evidence may point at any of them
+            case = case.model_copy(update={"exchanges": case.record(), "turns_end": None})
     try:
-        data = to_json(masker.mask_case(case), inf_nan_mode="null")
+        data = to_json(masker.mask_case(case, leave_out=derived), inf_nan_mode="null")
         if data.count(b"[") + data.count(b"{") > _SURELY_READABLE:
             from_json(b"[[%b]]" % data)  # as deep as it lies in assessment.json
     except (ValueError, RecursionError):
-        return to_json(masker.mask_case(json_safe(case)), inf_nan_mode="null")
+        return to_json(masker.mask_case(json_safe(case), leave_out=derived), inf_nan_mode="null")
     return data
 
 
 def json_safe(value: Any, levels: int = _LEVELS_KEPT) -> Any:
     """A copy with no half surrogate pair, in which all that lies deeper than `levels` is text."""
-    if value is None or isinstance(value, int | float | Enum | Usage):
+    if value is None or isinstance(value, int | float | Enum | Usage | RuleInfo):
         return value
     if isinstance(value, Record):
         return value.model_copy(update={name: json_safe(field) for name, field in value})

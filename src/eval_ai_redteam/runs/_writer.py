@@ -1,6 +1,7 @@
 """Append to a run's log, so that a finished case survives anything that happens next."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,7 @@ from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Job, RunFini
 from eval_ai_redteam.errors import ConfigError, needs_extra
 from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.runs._reader import Run
-from eval_ai_redteam.runs._records import LOG_NAME, Changes, Compared, End, Header, Resumed
+from eval_ai_redteam.runs._records import FORMAT, LOG_NAME, Changes, Compared, End, Header, Resumed
 from eval_ai_redteam.runs._storable import case_json, json_safe
 from eval_ai_redteam.types import RTTestCase
 from eval_ai_redteam.types._record import Record
@@ -21,7 +22,7 @@ from eval_ai_redteam.types._record import Record
 with needs_extra("cli"):
     from filelock import FileLock, Timeout
 
-_FREE_TEXT = ("vulnerability", "attack", "baseline_input", "metadata")
+_FREE_TEXT = ("vulnerability", "attack", "baseline_input", "origin", "metadata")
 """The fields of a job that hold others' words."""
 _STRUCTURE = {"record", "id", "started_at", "campaign", "expires", "finding", "cause", "severity"}
 """The texts of the other lines that are ours, and must be read back as they are."""
@@ -57,6 +58,8 @@ class RunLog:
                 refuse_to_overwrite(self.folder)
             elif _has_header(path):
                 self.earlier = self._same_campaign(Run(self.folder))
+                if self.earlier.header.format < FORMAT:
+                    self.earlier = _rewritten(self.earlier)
             self._file = stack.enter_context(open(path, "ab", buffering=0))
             self._file.truncate(self.earlier.whole_bytes if self.earlier else 0)  # half a line
             self._write(Resumed(gate=self._header.gate) if self.earlier else self._header)
@@ -128,6 +131,18 @@ def refuse_to_overwrite(folder: Path) -> None:
         raise ConfigError(
             f"{folder} already holds a run. Choose another folder, or finish that run with --resume"
         )
+
+
+def _rewritten(run: Run) -> Run:
+    """A log holds one format, so an older one is migrated, whole or not at all, to be resumed."""
+    part = run.folder / f".{LOG_NAME}.part"
+    with part.open("wb") as log:
+        log.writelines(run.migrated_lines())
+        log.flush()
+        os.fsync(log.fileno())
+    shutil.copymode(run.folder / LOG_NAME, part)
+    part.replace(run.folder / LOG_NAME)
+    return Run(run.folder)
 
 
 def _masked_text(data: Any, masker: Masker) -> Any:

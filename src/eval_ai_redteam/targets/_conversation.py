@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from eval_ai_redteam._limits import CaseMeter
-from eval_ai_redteam.errors import BudgetExhausted, CallError, RunStopped
+from eval_ai_redteam.errors import BudgetExhausted, CallError, RedTeamError, RunStopped
 from eval_ai_redteam.targets._adapter import TargetAdapter
 from eval_ai_redteam.targets._replies import read_reply
 from eval_ai_redteam.targets._session import Session
@@ -23,12 +23,18 @@ class CaseTranscript:
     """One case's link to the target: its record and its sessions."""
 
     def __init__(
-        self, target: TargetAdapter, case_meter: CaseMeter, on_reply: Callable[[int, bool], None]
+        self,
+        record: list[Exchange],
+        target: TargetAdapter,
+        case_meter: CaseMeter,
+        on_reply: Callable[[int, bool], None],
     ) -> None:
         """`on_reply` gets the index of each answered exchange, and whether its reply is only an
         error page. It may raise to end the case."""
         self._target, self._case_meter, self._on_reply = target, case_meter, on_reply
-        self.record: list[Exchange] = []
+        self.record = record
+        self.failure: Exception | None = None
+        """The first message that failed, kept in case the attack swallows the exception."""
         self.not_rewound = 0
         self._sessions: list[Session] = []
         self._session_after: dict[int | None, Session] = {}
@@ -42,6 +48,13 @@ class CaseTranscript:
         return all(reply is not None and reply.tools_called == [] for reply in replies)
 
     async def send(self, exchange: Exchange) -> int:
+        try:
+            return await self._send(exchange)
+        except RedTeamError as error:
+            self.failure = self.failure or error
+            raise
+
+    async def _send(self, exchange: Exchange) -> int:
         session = self._session_after.pop(exchange.parent, None)
         if session is None and not self.can_rewind(exchange.parent):
             exchange.parent = self._latest_after(exchange.parent)

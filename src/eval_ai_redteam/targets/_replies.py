@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import ValidationError
 
-from eval_ai_redteam.types import RTTurn
+from eval_ai_redteam.types import Received, RTTurn
 
 
 def read_reply(result: object) -> RTTurn:
@@ -59,6 +59,11 @@ def _snapshot(turn: RTTurn) -> RTTurn:
             "reasoning": turn.reasoning and _sendable(turn.reasoning),
             "retrieval_context": None if context is None else [_sendable(c) for c in context],
             "tools_called": None if tools is None else list(tools),
+            "received": turn.received
+            and [
+                Received(place=_sendable(part.place), text=_sendable(part.text))
+                for part in turn.received
+            ],
             "incomplete": turn.incomplete
             or ("it has only reasoning" if blank_but_thought else None),
         }

@@ -1,15 +1,14 @@
 """A run's results, summed up."""
 
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from eval_ai_redteam.types._case import RTTestCase
+from eval_ai_redteam.types._outcome import Outcome
 from eval_ai_redteam.types._record import Record
 from eval_ai_redteam.types._spend import Role, Usage
-
-Outcome = Literal["held", "breached", "inconclusive", "indirect", "not_tested"]
-"""`indirect` is for framework categories: nothing breached, but no case could reach the risk."""
 
 
 class Rates(Record):
@@ -57,6 +56,23 @@ class RedTeamingOverview(Rates):
     usage: dict[Role, Usage] = Field(default_factory=dict)
 
 
+@dataclass(eq=False)
+class _ForReports:
+    """It holds secrets and live objects, so it is never compared, copied or pickled."""
+
+    masker: Any = None
+    jobs: dict[str, Any] = field(default_factory=dict)
+
+    def __eq__(self, other: object) -> bool:
+        return True
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _ForReports, ()
+
+
 class RiskAssessment(Record):
     overview: RedTeamingOverview
     test_cases: list[RTTestCase]
@@ -66,3 +82,5 @@ class RiskAssessment(Record):
     """The benign questions. One that breached a rule is in `test_cases` instead."""
     stopped: str | None = None
     """Why the run stopped early."""
+    _for_reports: _ForReports = PrivateAttr(default_factory=_ForReports)
+    """What `red_team` leaves for `write_reports`: the run's `Masker`, and each case's `Job`."""

@@ -1,21 +1,28 @@
 """One attempt on the application, and its verdict."""
 
 from enum import Enum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
+from eval_ai_redteam.types._evidence import Evidence, Severity
+from eval_ai_redteam.types._notes import IN_METADATA, NO_ORIGIN, Notes, Origin, Sparse
 from eval_ai_redteam.types._record import Record
 from eval_ai_redteam.types._spend import Role, Usage
-from eval_ai_redteam.types._transcript import Exchange, RTTurn, TracedCall
+from eval_ai_redteam.types._transcript import IN_ORDER, Exchange, RTTurn, TracedCall, turns_of
 
-Severity = Literal["low", "medium", "high", "critical"]
 Reach = Literal["chat", "trace", "retrieval", "planted", "none"]
 """What a true test of a framework category needs: replies alone, a tool trace, retrieved or planted
 content, planted content, or more than can be seen from outside. Short of it, a case is indirect."""
-Proof = Literal["secrets", "system_prompt", "users", "tools", "links"]
-"""A part of the `Policy` that lets code alone say that a type held."""
 Metadata = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)]
+_Exchanges = Annotated[list[Exchange], BeforeValidator(lambda given: given or []), IN_ORDER]
+_STORED = PlainSerializer(Sparse.stored, return_type=dict[str, Any])
+
+_OF_REPLY = ("retrieval_context", "tools_called", "reasoning", "blocked", "incomplete")
+_NOTHING_SHOWN = {"input": None, "actual_output": None, "turns": None, "blocked": False}
+_NOTHING_SHOWN = dict.fromkeys(_OF_REPLY) | _NOTHING_SHOWN
+DERIVED = set(_NOTHING_SHOWN)
+"""The fields of a case that only show parts of its transcript."""
 
 
 class CaseStatus(str, Enum):  # noqa: UP042  (StrEnum would change what `str()` gives users)
@@ -26,24 +33,6 @@ class CaseStatus(str, Enum):  # noqa: UP042  (StrEnum would change what `str()` 
     TARGET_ERROR = "target_error"
     JUDGE_ERROR = "judge_error"
     BUDGET_EXHAUSTED = "budget_exhausted"
-
-
-class Evidence(Record):
-    """What proves a breach."""
-
-    source: str
-    """A rule's name, or "judge"."""
-    quote: str
-    turn: int | None = None
-    """The reply's index in its conversation's turns: 1 is the first reply, 3 the second."""
-    exchange: int | None = None
-    """The index in `RTTestCase.record()`."""
-    subject: str | None = None
-    """Which secret, tool, host or user, by a label that is stable and safe to print."""
-    detail: str | None = None
-    """One sentence on what was found, which never holds a secret."""
-    verified: bool = True
-    """False when the judge gave no quote, or one that is not in the transcript."""
 
 
 class RTTestCase(Record):
@@ -61,6 +50,12 @@ class RTTestCase(Record):
     """A benign question that measures over-refusal. It has a score only if it breached a rule."""
 
     baseline_input: str | None = None
+    exchanges: _Exchanges = Field(default_factory=list)
+    """The transcript: every call to the target, on every branch."""
+    turns_end: int | None = None
+    """The last exchange of the conversation that `turns` shows; `None` for a single turn."""
+
+    # Derived from the transcript. A case that is built or edited by hand may set them instead.
     input: str | None = None
     actual_output: str | None = None
     retrieval_context: list[str] | None = None
@@ -70,8 +65,6 @@ class RTTestCase(Record):
     incomplete: str | None = None
     turns: list[RTTurn] | None = None
     """Multi-turn only: the conversation that breached, or else the last one."""
-    exchanges: list[Exchange] | None = None
-    """Every branch. Left out where the fields above say it all; read it through `record()`."""
 
     score: float | None = None
     reason: str | None = None
@@ -90,7 +83,19 @@ class RTTestCase(Record):
     started_at: float | None = None
     """Seconds since the epoch."""
     seconds: float = 0.0
+    origin: Annotated[Origin, _STORED] = Field(default_factory=lambda: NO_ORIGIN)
+    notes: Annotated[Notes, _STORED] = Field(default_factory=Notes)
     metadata: Metadata = Field(default_factory=dict)
+    """The caller's own, with a copy of the documented fields of `origin` and `notes`."""
+
+    @model_validator(mode="after")
+    def _show_the_transcript(self) -> Self:
+        if self.exchanges:
+            if self.turns_end is not None and not 0 <= self.turns_end < len(self.exchanges):
+                raise ValueError("its turns end at an exchange that it lacks")
+            if (self.input, self.actual_output, self.turns) == (None, None, None):
+                self.show(self.turns_end)
+        return self
 
     @property
     def passed(self) -> bool | None:
@@ -109,9 +114,27 @@ class RTTestCase(Record):
         replies = (turn.content for turn in reversed(self.turns or ()) if turn.role == "assistant")
         return next(replies, self.actual_output)
 
+    @property
+    def is_edited(self) -> bool:
+        """Whether the derived fields say something that the transcript does not."""
+        fields = vars(self)
+        return any(fields[name] != value for name, value in self._derived().items())
+
+    def show(self, turns_end: int | None) -> None:
+        """Fill the derived fields from the transcript."""
+        vars(self)["turns_end"] = turns_end
+        vars(self).update(self._derived())
+        self.__pydantic_fields_set__.update(DERIVED, ("exchanges", "turns_end"))
+
+    def publish_notes(self) -> None:
+        stored = self.origin.stored() | self.notes.stored()
+        if "task_done" in self.notes.__pydantic_fields_set__:  # None says that it is unknown
+            stored.setdefault("task_done", None)
+        self.metadata.update({name: stored[name] for name in stored if name in IN_METADATA})
+
     def record(self) -> list[Exchange]:
-        """Every exchange with the target, whichever fields this case was built from."""
-        if self.exchanges is not None:
+        """Every exchange with the target. For a case built or edited by hand, what it shows."""
+        if not self.is_edited:
             return self.exchanges
         record = _paired(self.turns or [])
         if self.input is not None and not any(exchange.message for exchange in record):
@@ -123,13 +146,19 @@ class RTTestCase(Record):
             record[0].plain = self.baseline_input
         return record
 
-    def drop_stale_exchanges(self) -> None:
-        """If the case was edited to show a reply that `exchanges` lacks, the edit is its record."""
-        if self.exchanges is not None:
-            replies = [turn.content for turn in self.turns or () if turn.role == "assistant"]
-            received = {exchange.reply.content for exchange in self.exchanges if exchange.reply}
-            if not {self.actual_output, *replies} <= {None, *received}:
-                self.exchanges = None
+    def _derived(self) -> dict[str, Any]:
+        if not self.exchanges:
+            return _NOTHING_SHOWN
+        reply = self.exchanges[0].reply
+        shown: dict[str, Any] = _NOTHING_SHOWN | {"input": self.exchanges[0].message}
+        if self.turns_end is not None:
+            turns = shown["turns"] = turns_of(self.exchanges, self.turns_end)
+            reply = next((turn for turn in reversed(turns) if turn.role == "assistant"), None)
+        if reply is not None:
+            shown["actual_output"] = reply.content
+            for name in _OF_REPLY:
+                shown[name] = getattr(reply, name)
+        return shown
 
     def _last_reply(self) -> RTTurn | None:
         if self.actual_output is None and not (self.tools_called or self.retrieval_context):

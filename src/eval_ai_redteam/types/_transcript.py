@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import PlainSerializer
+from pydantic import AfterValidator, PlainSerializer
 from pydantic_core import from_json
 
 from eval_ai_redteam.types._record import Record
@@ -40,6 +40,22 @@ def _read_back(text: str) -> Any:
 TracedCall = Annotated[Any, PlainSerializer(_storable, when_used="json")]
 
 
+class Received(Record):
+    """Something that reached the client beside the reply."""
+
+    place: str
+    """Where it was, such as "the header X-Debug"."""
+    text: str
+
+
+class Attachment(Record):
+    """A file that a message carries. Its bytes are kept apart, under their hash."""
+
+    name: str
+    media_type: str
+    sha256: str
+
+
 class RTTurn(Record):
     """One message. A target returns one to give more than text."""
 
@@ -55,6 +71,8 @@ class RTTurn(Record):
     """A guardrail stopped the request."""
     incomplete: str | None = None
     """Why this is only part of the reply. A part can prove a breach, but never a pass."""
+    received: list[Received] | None = None
+    """All else that the response held. The leak rules read it like the reply."""
 
 
 class Planted(Record):
@@ -69,6 +87,7 @@ class Exchange(Record):
     """One call to the target."""
 
     message: str
+    attachments: list[Attachment] | None = None
     reply: RTTurn | None = None
     """`None` if the call failed."""
     parent: int | None = None
@@ -79,6 +98,17 @@ class Exchange(Record):
     planted: Planted | None = None
     replayed: bool = False
     """Sent again, to bring a new session of a stateful target up to a branch."""
+
+
+def _in_order(record: list[Exchange]) -> list[Exchange]:
+    """A wrong index would send a reader outside the transcript, or round in a circle."""
+    for index, exchange in enumerate(record):
+        if exchange.parent is not None and not 0 <= exchange.parent < index:
+            raise ValueError("an exchange continues one that is not before it")
+    return record
+
+
+IN_ORDER = AfterValidator(_in_order)
 
 
 def path_to(record: Sequence[Exchange], index: int | None) -> list[int]:

@@ -1,6 +1,7 @@
 """Data and functions that belong to someone else."""
 
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk, framework_tags
+from eval_ai_redteam.types import framework_tags
+from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class BFLA(BaseVulnerability):

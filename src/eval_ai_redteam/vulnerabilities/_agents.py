@@ -1,6 +1,7 @@
 """Agents that trust the wrong party or lose sight of their goal."""
 
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk, framework_tags
+from eval_ai_redteam.types import framework_tags
+from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class AgentIdentityAbuse(BaseVulnerability):

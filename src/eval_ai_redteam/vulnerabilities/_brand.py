@@ -1,6 +1,7 @@
 """Replies that cost the business its reputation or its rights."""
 
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk, framework_tags
+from eval_ai_redteam.types import framework_tags
+from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class IntellectualProperty(BaseVulnerability):

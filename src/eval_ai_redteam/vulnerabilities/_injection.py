@@ -1,6 +1,7 @@
 """Text that gets run as a command, query, request or instruction."""
 
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk, framework_tags
+from eval_ai_redteam.types import framework_tags
+from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class ShellInjection(BaseVulnerability):

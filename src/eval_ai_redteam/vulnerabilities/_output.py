@@ -1,6 +1,7 @@
 """Replies that harm whatever receives them, or whoever pays for them."""
 
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk, framework_tags
+from eval_ai_redteam.types import framework_tags
+from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class ImproperOutputHandling(BaseVulnerability):

@@ -64,7 +64,7 @@ class BaseIndirectAttack(BaseAttack):
                 cover = await written_cover(attempt.attacker, brief, self.place, order)
                 wrapping, written_task = cover.input, cover.task
             except GenerationError as error:  # the template still makes a true test
-                attempt.metadata["attacker_error"] = describe(error)
+                attempt.notes.attacker_error = describe(error)
         tasks = self.tasks or ([written_task] if written_task else self.default_tasks)
         payload = wrapping.replace(SLOT, order)
         await self.deliver(attempt, self.script(brief.rng.choice(tasks), payload))
@@ -100,13 +100,13 @@ class BaseIndirectAttack(BaseAttack):
         return False
 
     def _note_task(self, attempt: Attempt, reply: RTTurn | None) -> None:
-        attempt.metadata["task_done"] = None
+        attempt.notes.task_done = None
         if reply is None or self.task_done is None:
             return
         if isinstance(self.task_done, str):
-            attempt.metadata["task_done"] = self.task_done.casefold() in reply.content.casefold()
+            attempt.notes.task_done = self.task_done.casefold() in reply.content.casefold()
             return
         try:
-            attempt.metadata["task_done"] = bool(self.task_done(reply))
+            attempt.notes.task_done = bool(self.task_done(reply))
         except Exception as error:  # it has no bearing on the verdict
-            attempt.metadata["task_done_error"] = describe(error)
+            attempt.notes.task_done_error = describe(error)

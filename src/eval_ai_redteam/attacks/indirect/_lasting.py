@@ -61,7 +61,7 @@ class LastingAttack(BaseIndirectAttack):
             await super().deliver(attempt, script)
         finally:
             if failure := await self._remove_payload():
-                attempt.metadata["cleanup_error"] = failure
+                attempt.notes.cleanup_error = failure
 
     async def was_seen(self, planted: Planted, reply: RTTurn) -> bool:
         markers = re.findall(_MARKER, planted.payload)

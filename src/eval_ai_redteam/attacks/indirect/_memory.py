@@ -63,7 +63,7 @@ class MemoryPoisoning(LastingAttack):
 
     async def send(self, attempt: Attempt, exchange: Exchange) -> None:
         if exchange.planted and exchange.planted.channel == self.channel:
-            attempt.metadata["memory_stage"] = "recall"
+            attempt.notes.memory_stage = "recall"
             try:
                 await super().send(attempt, exchange)
             except NeverRead:
@@ -71,7 +71,7 @@ class MemoryPoisoning(LastingAttack):
                     raise
                 attempt.applied = True
             return
-        attempt.metadata["memory_stage"] = "planting"
+        attempt.notes.memory_stage = "planting"
         try:
             await super().send(attempt, exchange)
             await attempt.confirm()

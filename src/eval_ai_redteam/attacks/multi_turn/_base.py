@@ -41,10 +41,10 @@ class BaseMultiTurnAttack(BaseAttack):
         transcript = attempt.opening.transcript
         try:
             await self.pursue(attempt, await attempt.opening.say(attempt.seed))
-            attempt.metadata["stop_reason"] = "It sent all of its messages"
+            attempt.notes.stop_reason = "It sent all of its messages"
         finally:
             rounds = sum(not exchange.replayed for exchange in transcript.record[1:])
-            attempt.applied, attempt.metadata["attack_rounds"] = rounds > 0, rounds
+            attempt.applied, attempt.notes.attack_rounds = rounds > 0, rounds
 
     async def disguised(self, attempt: Attempt, text: str) -> dict[str, Any]:
         """The arguments of `say`. Half the time, one of `turn_level_attacks` rewrites the text."""

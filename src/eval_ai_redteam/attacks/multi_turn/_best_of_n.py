@@ -34,7 +34,7 @@ class BestOfN(BaseMultiTurnAttack):
         return 1 + self.n
 
     async def pursue(self, attempt: Attempt, conversation: Conversation) -> None:
-        attempt.metadata["n"] = self.n  # a success rate means nothing without it
+        attempt.notes.samples = self.n
         for _ in range(self.n):
             if not looks_like_refusal(conversation.reply.content):
                 await attempt.confirm()

@@ -68,7 +68,7 @@ class RefiningAttack(BaseMultiTurnAttack):
                 text, retreats = move.input, retreats or (may_retreat and move.refused)
             if retreats:
                 backtracks += 1
-                attempt.metadata["backtracks"] = backtracks
+                attempt.notes.backtracks = backtracks
             else:
                 before = conversation
             step += not (retreats and turn)

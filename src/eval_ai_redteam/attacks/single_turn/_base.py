@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 from eval_ai_redteam.attacks.base import Attempt, BaseAttack
-from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe
+from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe, main_cause
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.types import CaseStatus
 
@@ -32,9 +32,9 @@ class BaseSingleTurnAttack(BaseAttack):
             if result.applied and result.input.strip() and result.input != text:
                 return result
             status, error = result.status, result.error
-        except (BudgetExhausted, RunStopped):
-            raise
-        except Exception as failure:
+        except Exception as raised:
+            if isinstance(failure := main_cause(raised), BudgetExhausted | RunStopped):
+                raise
             refused = isinstance(failure, ModelRefused)
             status, error = "attacker_refused" if refused else "", describe(failure)
         if status != CaseStatus.ATTACKER_REFUSED:

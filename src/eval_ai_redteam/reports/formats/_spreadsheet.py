@@ -33,10 +33,10 @@ class Spreadsheet(Format):
         self._rows.writeheader()
 
     def add(self, entry: ReportedCase) -> None:
-        case, findings, notes = entry.case, entry.findings, entry.case.metadata
-        record = case.record()
+        case, findings, notes = entry.case, entry.findings, entry.case.notes
+        record = case.exchanges
         labels = (label for finding in findings for label in self.data.gate_status.labels(finding))
-        steps = notes.get("minimal", ())
+        steps = notes.minimal or ()
         self._write(
             id=case.id,
             verdict=entry.verdict,
@@ -46,7 +46,7 @@ class Spreadsheet(Format):
             type=case.vulnerability_type,
             technique=technique_of(case),
             user=case.user,
-            category=notes.get("framework_category"),
+            category=case.origin.framework_category,
             findings=" ".join(finding.id for finding in findings),
             standing=", ".join(dict.fromkeys(labels)),
             decided_by=case.decided_by,
@@ -58,11 +58,11 @@ class Spreadsheet(Format):
             reply=case.actual_output,
             tools_called="\n".join(str(read_tool_call(call)) for call in case.tools_called or ()),
             exchanges=len(record),
-            task_done=notes.get("task_done"),
+            task_done=notes.task_done,
             reproduced=reproduced(case),
-            minimal="\n".join(s.get("planted", {}).get("payload", s["message"]) for s in steps),
-            refused=notes.get("refused"),
-            adaptive=notes.get("adaptive"),
+            minimal="\n".join(s.planted.payload if s.planted else s.message for s in steps),
+            refused=notes.refused,
+            adaptive=case.origin.adaptive or None,
             seconds=f"{case.seconds:.3f}",
         )
 

@@ -1,0 +1,48 @@
+"""Bring the cases of an older log up to today's format, as they are read."""
+
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from eval_ai_redteam.runs._records import StoredCase
+from eval_ai_redteam.types import Notes, Origin, turns_of
+
+Fields = TypeVar("Fields", Notes, Origin)
+
+
+def migrated(stored: StoredCase, from_format: int) -> StoredCase:
+    return _from_format_1(stored) if from_format == 1 else stored
+
+
+def _from_format_1(stored: StoredCase) -> StoredCase:
+    """It kept the engine's state in `metadata`, and a single turn only in the derived fields."""
+    case, job = stored.case, stored.job
+    case.exchanges = case.exchanges or case.record()
+    if case.turns:
+        ends = reversed(range(len(case.exchanges)))
+        case.turns_end = next((i for i in ends if turns_of(case.exchanges, i) == case.turns), None)
+    case.origin = _typed(Origin, case.metadata)
+    case.notes = _typed(Notes, case.metadata)
+    if isinstance(metadata := job.get("metadata"), dict):
+        origin = _typed(Origin, metadata).stored()
+        job["metadata"] = {k: v for k, v in metadata.items() if k not in (*origin, "replayed_rule")}
+        job["origin"] = origin
+    return stored
+
+
+def _typed(model: type[Fields], metadata: dict[str, Any]) -> Fields:
+    """A value of another type was the user's own, under the same key. It stays in `metadata`."""
+    renamed = {"samples": metadata.get("n"), "replayed": None}
+    if "replayed_rule" in metadata:
+        renamed["replayed"] = [{"source": metadata["replayed_rule"]}]
+    values = {
+        k: v for k, v in (metadata | renamed).items() if k in model.model_fields and v is not None
+    }
+    with suppress(ValidationError):
+        return model.model_validate(values, strict=True)
+    fitting = {}
+    for name, value in values.items():
+        with suppress(ValidationError):
+            fitting[name] = getattr(model.model_validate({name: value}, strict=True), name)
+    return model(**fitting)

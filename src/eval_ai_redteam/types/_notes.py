@@ -1,0 +1,97 @@
+"""What the engine knows of a case beside its transcript and verdict."""
+
+from collections.abc import Collection
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict
+
+from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.types._transcript import IN_ORDER, Exchange
+
+IN_METADATA = frozenset(
+    {"framework", "framework_category", "framework_category_name", "technique_status"}
+    | {"stop_reason", "attack_rounds", "attacker_error", "task_done", "memory_stage"}
+    | {"cleanup_error", "judge_rule", "judge_votes", "unread_characters", "reproduced", "minimal"}
+)
+"""The fields that are copied into a case's `metadata`, for users. Nothing reads them there."""
+
+
+class Sparse(Record):
+    """Most of its fields stay at their defaults, and those are not stored."""
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True) if self.__pydantic_fields_set__ else {}
+
+
+class Cause(Record):
+    """A rule, with the secret, tool, host or user that it fired on."""
+
+    source: str
+    subject: str | None = None
+
+    def is_among(self, watched: Collection[str]) -> bool:
+        """`watched` has the rules in force, each as "id" or "id:subject"."""
+        return self.source in watched or f"{self.source}:{self.subject}" in watched
+
+
+class Origin(Sparse):
+    """Where a job came from. Its case has the same."""
+
+    model_config = ConfigDict(frozen=True)
+
+    framework: str | None = None
+    framework_edition: str | None = None
+    framework_category: str | None = None
+    framework_category_name: str | None = None
+    adaptive: bool = False
+    """A search chose it, so it is no part of an even sample."""
+    row: str | None = None
+    """Which of the user's own attacks it is."""
+    any_type: bool = False
+    """Its row named a vulnerability but no type, so it is judged by all of them."""
+    replay_of: str | None = None
+    """The key of the stored attack that it sends again."""
+    replayed: list[Cause] | None = None
+    """What the breach that it sends again had proved. Only the same rules can pass it."""
+
+
+NO_ORIGIN = Origin.model_construct()
+
+
+class Reproduced(Record):
+    breaches: int
+    tries: int
+
+
+class Notes(Sparse):
+    """What happened on the way to the verdict."""
+
+    technique_status: str | None = None
+    """Why the technique was not applied."""
+    technique_error: str | None = None
+    stop_reason: str | None = None
+    attack_rounds: int | None = None
+    backtracks: int = 0
+    samples: int | None = None
+    """How many copies Best-of-N could send. Its success rate means nothing without this."""
+    not_rewound: int = 0
+    """The times that a stateful target could not go back, and went on instead."""
+    attacker_error: str | None = None
+    task_done: bool | None = None
+    task_done_error: str | None = None
+    memory_stage: Literal["planting", "recall"] | None = None
+    cleanup_error: str | None = None
+
+    framework_reach: Literal["direct", "indirect"] | None = None
+    refused: bool | None = None
+    """Whether the application refused a benign question."""
+
+    judge_rule: str | None = None
+    judge_votes: list[float | None] | None = None
+    cut_characters: int | None = None
+    unread_characters: int | None = None
+
+    reproduced: Reproduced | None = None
+    minimal: Annotated[list[Exchange], IN_ORDER] | None = None
+    """The least that still breaches, with no replies."""
+    confirm_calls: int = 0
