@@ -48,6 +48,7 @@ PLAN = section_of(
 )
 _POLICY = section_of(
     Policy,
+    without=["rules"],
     forbidden_tools=ListOf(Either(TEXT, section_of(ToolRule))),
     system_prompt_file=Converted(PATH, lambda path, _: read_text(path, MOST_BYTES)),
 )
