@@ -38,13 +38,13 @@ class RunLog:
         self,
         folder: str | Path,
         header: Header,
-        policy: Policy | None = None,
+        policy: Policy | Masker | None = None,
         credentials: Callable[[], Iterable[str]] = tuple,
         *,
         resume: bool = False,
     ) -> None:
         self.folder, self._header, self._resume = Path(folder), header, resume
-        self._masker = Masker(policy, credentials)
+        self._masker = policy if isinstance(policy, Masker) else Masker(policy, credentials)
         self.earlier: Run | None = None
         """What the folder held, if this resumes it."""
 
@@ -76,8 +76,9 @@ class RunLog:
         elif isinstance(event, RunFinished):
             self.end(event.stopped)
 
-    def end(self, stopped: str | None) -> None:
-        self._write(End(seconds=time.perf_counter() - self._started, stopped=json_safe(stopped)))
+    def end(self, stopped: str | None, seconds: float | None = None) -> None:
+        seconds = time.perf_counter() - self._started if seconds is None else seconds
+        self._write(End(seconds=seconds, stopped=json_safe(stopped)))
         os.fsync(self._file.fileno())
 
     def add_changes(self, changes: Changes) -> None:
