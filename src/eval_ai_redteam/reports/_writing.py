@@ -5,21 +5,37 @@ from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from eval_ai_redteam.errors import ReportError, describe
+from eval_ai_redteam import runs
+from eval_ai_redteam.errors import ConfigError, ReportError, describe
+from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.reports._data import ReportData
 from eval_ai_redteam.reports._files import replacing
+from eval_ai_redteam.reports._storing import store
 from eval_ai_redteam.reports.formats import FORMATS, Format, FormatChoice, choose_formats
 from eval_ai_redteam.runs import Review
+from eval_ai_redteam.types import RiskAssessment
 
 
 def write_reports(
-    review: Review, formats: Iterable[FormatChoice] | None = None, folder: str | Path | None = None
+    review: Review | RiskAssessment,
+    formats: Iterable[FormatChoice] | None = None,
+    folder: str | Path | None = None,
+    *,
+    policy: Policy | None = None,
 ) -> list[Path]:
     """By default the built-in formats, into the run's folder. One case is in memory at a time.
 
+    An assessment is first stored in `folder` as a run, masked by its own policy and by `policy`.
     If a format of your own raises, the others are written, and then `ReportError` is raised.
     """
     chosen = choose_formats(formats)
+    if isinstance(review, RiskAssessment):
+        if folder is None:
+            raise ConfigError("Name the folder to write: write_reports(assessment, folder='out')")
+        files = [each.file_name for each in chosen]
+        review = runs.review(store(review, Path(folder), policy, files))
+    elif policy:
+        raise ConfigError("policy= is for an assessment. A stored run was masked by its RunLog")
     folder = review.run.folder if folder is None else Path(folder)
     built_in = FORMATS.built_in.values()
     _write_in_one_pass(review, [each for each in chosen if type(each) in built_in], folder)
