@@ -43,12 +43,10 @@ def store(assessment: RiskAssessment, folder: Path, policy: Policy | None, files
 
 
 def _header(assessment: RiskAssessment, run_id: str) -> Header:
-    names = (case.metadata.get("framework") for case in assessment.test_cases)
-    framework = next((name for name in names if isinstance(name, str)), None)
-    tables = (
-        each.categories_table for each in FRAMEWORKS.built_in.values() if each.name == framework
-    )
-    titles = {category.name: category.title for category in next(tables, ())}
+    names = (case.origin.framework for case in assessment.test_cases)
+    framework = next(filter(None, names), None)
+    known = (each for each in FRAMEWORKS.built_in.values() if each.name == framework)
+    titles = {row.name: row.title for each in known for row in each.categories_table}
     calls = assessment.overview.calls
     return Header(
         id=run_id,
