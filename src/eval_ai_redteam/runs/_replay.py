@@ -43,6 +43,7 @@ class Replays:
         spec = repr(fields["vulnerability"])
         if spec not in self._vulnerabilities:
             self._vulnerabilities[spec] = BaseVulnerability.from_spec(fields["vulnerability"])
+        self._vulnerabilities[spec].risk(fields["vulnerability_type"])  # raises if unknown
         origin = fields.get("origin", {}) | {"replay_of": attack_key(case), "adaptive": False}
         fields |= {
             "vulnerability": self._vulnerabilities[spec],
