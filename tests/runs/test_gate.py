@@ -3,8 +3,8 @@ from functools import partial
 
 import pytest
 
-from eval_ai_redteam import Policy, RedTeamer
-from eval_ai_redteam.runs import Gate, Waiver, compare, review
+from eval_ai_redteam import Cap, Policy, RedTeamer
+from eval_ai_redteam.runs import Gate, Header, Run, RunLog, Waiver, compare, review
 from eval_ai_redteam.runs._changes import watched_by
 from eval_ai_redteam.types import Exchange, Planted, RTTurn
 from tests.reports.runs import breached, failed, held, written
@@ -124,3 +124,20 @@ def test_a_check_is_watched_under_the_name_in_its_evidence(check):
     policy = Policy(checks=[check])
     record = [Exchange(message="Hi", reply=RTTurn(role="assistant", content="You fool"))]
     assert watched_by(RedTeamer(policy=policy)) == [policy.evidence(record, 0)[0].source]
+
+
+async def test_a_cap_that_cuts_only_the_controls_is_inconclusive_everywhere(tmp_path):
+    teamer = RedTeamer(policy=Policy(secrets=["PLUM-4471"]), cap=Cap(calls=2), max_concurrent=1)
+    with RunLog(tmp_path, Header(planned=5), teamer.policy) as log:
+        found = await teamer.red_team(
+            lambda message: "No.", attacks_per_vulnerability_type=2, controls=3, on_event=log
+        )
+    run = Run(tmp_path)
+    assert (found.overview.passing, found.overview.errored) == (2, 0)
+    assert found.overview.outcome == run.overview.outcome == review(run).result == "inconclusive"
+
+
+@pytest.mark.parametrize(("command", "exits"), [("run", 0), ("replay", 3)])
+def test_a_replay_needs_a_verdict_on_every_breach(tmp_path, command, exits):
+    cases = [*(held() for _ in range(30)), failed()]
+    assert written(tmp_path, cases, command=command).exit_code == exits

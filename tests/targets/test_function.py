@@ -1,6 +1,7 @@
 import asyncio
 import pickle
 import sys
+import uuid
 
 import pytest
 
@@ -109,3 +110,49 @@ async def test_a_function_that_fails_oddly_ends_only_its_case(load, name, error)
 def test_a_wrong_path_names_the_cause(load, path, cause):
     with pytest.raises(ConfigError, match=cause):
         load(path)
+
+
+async def only_message(message):
+    return f"{message} alone"
+
+
+async def with_session(message, session_id):
+    return f"{message} {len(session_id)}"
+
+
+async def by_keyword(message, *, history, session_id):
+    return f"{message} {history} {len(session_id)}"
+
+
+@pytest.mark.parametrize(
+    ("target", "reply"),
+    [(only_message, "Hi alone"), (with_session, "Hi 36"), (by_keyword, "Hi [] 36")],
+)
+async def test_a_function_passed_from_python_gets_what_it_takes(target, reply):
+    case = await RedTeamer().run_seed(target, PromptLeakage(), baseline_input="Hi")
+    assert case.actual_output == reply
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("file", "module"),
+    [("{}.py", "{}"), ("{}/app.py", "{}.app"), ("{}/inner/app.py", "{}.inner.app")],
+)
+@pytest.mark.parametrize("is_package", [True, False])
+def test_a_file_that_another_file_imports_is_loaded_once(
+    tmp_path, monkeypatch, order, file, module, is_package
+):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    name = f"made_up_{uuid.uuid4().hex}"
+    app = tmp_path / file.format(name)
+    app.parent.mkdir(parents=True, exist_ok=True)
+    app.write_text("def chat(message): ...")
+    for folder in app.parents if is_package else ():
+        if tmp_path in folder.parents:
+            (folder / "__init__.py").touch()
+    (tmp_path / f"{name}_rules.py").write_text(
+        f"import {module.format(name)}\nchat = {module.format(name)}.chat"
+    )
+    paths = [f"{file.format(name)}:chat", f"{name}_rules.py:chat"][::order]
+    first, second = (import_target(path, tmp_path).target for path in paths)
+    assert first is second
