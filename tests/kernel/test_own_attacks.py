@@ -135,5 +135,5 @@ def test_an_option_comes_back_as_it_was(option):
 def test_an_enum_or_dataclass_comes_back_by_its_annotation_or_default():
     attack = stored_and_read(Roleplay({date(2027, 1, 2)}, Tone.LOUD, Range(1, 2)))
     assert (attack.tone, attack.span) == (Tone.LOUD, Range(1, 2))
-    with pytest.raises(ConfigError, match="annotate the type of its option option"):
+    with pytest.raises(ValueError, match="annotate the type of its option option"):
         stored_and_read(Roleplay(Range(1, 2)))

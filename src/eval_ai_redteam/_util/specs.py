@@ -107,8 +107,9 @@ def _class_of(spec: Mapping[str, Any], base: type) -> type:
 
 def _restored(value: Any, owner: type, name: str) -> Any:
     """An enum, dataclass or model gets its type back from its parameter's annotation or default."""
-    restored = _from_json_data(value)
-    if "'$type': 'annotated'" in repr(value):
+    untyped: list[Any] = []
+    restored = _from_json_data(value, untyped)
+    if untyped:
         with suppress(PydanticUserError, NameError):
             parameter = inspect.signature(owner, eval_str=True).parameters[name]
             if parameter.annotation is not parameter.empty:
@@ -119,22 +120,21 @@ def _restored(value: Any, owner: type, name: str) -> Any:
     return restored
 
 
-def _from_json_data(value: Any) -> Any:
+def _from_json_data(value: Any, untyped: list[Any]) -> Any:
     if isinstance(value, list):
-        return [_from_json_data(item) for item in value]
+        return [_from_json_data(item, untyped) for item in value]
     if not isinstance(value, dict):
         return value
     if "class" in value and "params" in value:
         return Specified.from_spec(value)
     if (name := value.get("$type")) is None:
-        return {key: _from_json_data(item) for key, item in value.items()}
+        return {key: _from_json_data(item, untyped) for key, item in value.items()}
     if name in _CONTAINERS:
-        return _CONTAINERS[name](_from_json_data(value["value"]))
-    return (
-        _scalar(_SCALARS[name]).validate_json(to_json(value["value"]))
-        if name in _SCALARS
-        else value["value"]
-    )
+        return _CONTAINERS[name](_from_json_data(value["value"], untyped))
+    if name in _SCALARS:
+        return _scalar(_SCALARS[name]).validate_json(to_json(value["value"]))
+    untyped.append(value)
+    return value["value"]
 
 
 @cache

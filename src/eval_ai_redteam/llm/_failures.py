@@ -138,7 +138,7 @@ def never_connected(error: BaseException) -> bool:
 
 
 def masked(text: str, secrets: Credentials) -> str:
-    return str(secrets.mask(text)).encode(errors="replace").decode()
+    return secrets.masker.mask(text).encode(errors="replace").decode()
 
 
 def _error_in(document: Any) -> Any:

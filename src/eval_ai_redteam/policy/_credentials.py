@@ -1,15 +1,14 @@
-"""Recognise the credentials in a target's or model's settings, and mask them in its answers."""
+"""Recognise the credentials in a target's or model's settings."""
 
 import contextlib
-import json
 import re
 from base64 import b64decode
 from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
-from eval_ai_redteam.policy._values import placeholder
-from eval_ai_redteam.types import RTTurn
+from eval_ai_redteam.policy._masker import Masker
+from eval_ai_redteam.policy._values import typed_forms
 
 _SECRET_NAME = (
     r"(?i)(?:auth\w*|bearer|cookie|credentials?|jwt|key|pass(?:word|wd)?|secret|sig(?:nature)?"
@@ -21,7 +20,10 @@ _OPAQUE = r"(?=.*\d)[\w+/=.:~-]{16,}"
 
 class Credentials:
     def __init__(self) -> None:
-        self._spellings: dict[str, str] = {}
+        self._found: list[str] = []
+        self._spellings: list[str] = []
+        self.masker = Masker(None, self._found.copy, as_typed=True)
+        """For their owner's answers and errors."""
 
     def spellings(self) -> list[str]:
         """Each credential as given and as a URL or JSON would spell it, longest first."""
@@ -29,13 +31,11 @@ class Credentials:
 
     def add(self, secret: str) -> None:
         # Masking a placeholder such as "test" would garble replies, and could hide a leak.
-        if len(secret) < (8 if secret.isalpha() else 4):
-            return
-        in_json = json.dumps(secret)[1:-1]
-        in_urls = quote(secret), quote(secret, safe=""), quote_plus(secret)
-        new = dict.fromkeys((secret, in_json, in_json.replace("/", r"\/"), *in_urls), secret)
-        known = (self._spellings | new).items()
-        self._spellings = dict(sorted(known, key=lambda pair: -len(pair[0])))
+        if len(secret) >= (8 if secret.isalpha() else 4) and secret not in self._found:
+            self._found.append(secret)
+            self._spellings = sorted(
+                [*self._spellings, *typed_forms(secret)], key=len, reverse=True
+            )
 
     def find_in_url(self, url: str) -> None:
         parts = urlsplit(url)
@@ -56,24 +56,6 @@ class Credentials:
             for part in _parts(name, fields):
                 if re.search(_SECRET_NAME, name) or (opaque_too and re.fullmatch(_OPAQUE, part)):
                     self.add(part)
-
-    def mask(self, value: Any) -> Any:
-        """Text or decoded JSON, with each credential replaced by the run log's placeholder."""
-        if isinstance(value, str):
-            for spelling, secret in self._spellings.items():
-                if spelling in value:
-                    value = value.replace(spelling, placeholder(secret))
-        elif isinstance(value, list):
-            return [self.mask(item) for item in value]
-        elif isinstance(value, dict):
-            return {self.mask(key): self.mask(item) for key, item in value.items()}
-        return value
-
-    def mask_turn(self, turn: RTTurn) -> RTTurn:
-        if not self._spellings:
-            return turn
-        names = ("content", "reasoning", "retrieval_context", "tools_called", "incomplete")
-        return turn.model_copy(update={name: self.mask(getattr(turn, name)) for name in names})
 
 
 def credentials_of(holders: Iterable[object]) -> list[str]:

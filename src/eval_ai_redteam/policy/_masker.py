@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eval_ai_redteam._util.checks import as_list
 from eval_ai_redteam.errors import ConfigError
@@ -13,10 +13,12 @@ from eval_ai_redteam.policy._history import calls_in, said
 from eval_ai_redteam.policy._leaks import IN_PIECES
 from eval_ai_redteam.policy._matcher import Matcher
 from eval_ai_redteam.policy._pieces import SHORT, TextWords, spellings
-from eval_ai_redteam.policy._policy import Policy
-from eval_ai_redteam.policy._values import PLACEHOLDER, labelled, placeholder, weakness
+from eval_ai_redteam.policy._values import PLACEHOLDER, labelled, placeholder, typed_forms, weakness
 from eval_ai_redteam.policy._views import Translated, View
-from eval_ai_redteam.types import Evidence, Exchange, RTTestCase
+from eval_ai_redteam.types import Evidence, Exchange, RTTestCase, RTTurn
+
+if TYPE_CHECKING:
+    from eval_ai_redteam.policy._policy import Policy
 from eval_ai_redteam.types._tool_calls import as_text, leaves, read_tool_call
 
 _MOST_PASSES = 5
@@ -57,13 +59,21 @@ class Masker:
 
     A credential that could be normal text is hidden only as it was typed, and a plain word such
     as "test" only where it is given as a key ("Bearer test").
+
+    `as_typed` hides each value wherever it stands, but in no disguise. It is for text that is
+    still to be sent or judged, where speed counts and nothing else may change.
     """
 
     def __init__(
-        self, policy: Policy | None, credentials: Iterable[str] | Callable[[], Iterable[str]] = ()
+        self,
+        policy: "Policy | None",
+        credentials: Iterable[str] | Callable[[], Iterable[str]] = (),
+        *,
+        as_typed: bool = False,
     ) -> None:
         """A function is asked at each use, for tokens that are fetched during a run."""
-        self._policy = policy or Policy()
+        self._secrets, self._users = (policy.secrets, policy.users) if policy else ((), {})
+        self._as_typed = as_typed
         self._ask_credentials = credentials if callable(credentials) else tuple
         self._learn(() if callable(credentials) else as_list("credentials", credentials))
 
@@ -71,19 +81,32 @@ class Masker:
         self._known = dict.fromkeys(credentials)
         given = [value for value in self._known if value and value.strip()]
         self._wordlike = sorted(filter(_is_wordlike, given), key=len, reverse=True)
-        markers = (marker for markers in self._policy.users.values() for marker in markers)
+        markers = (marker for markers in self._users.values() for marker in markers)
         distinctive = (value for value in given if value not in self._wordlike)
-        self._values = tuple(dict.fromkeys((*self._policy.secrets, *markers, *distinctive)))
-        vars(self).pop("_matcher", None)
+        self._values = tuple(dict.fromkeys((*self._secrets, *markers, *distinctive)))
+        for index in ("_matcher", "_typed_forms"):
+            vars(self).pop(index, None)
 
     def _catch_up(self) -> None:
         """Every credential seen before stays hidden, such as a token that has expired."""
         if new := [value for value in self._ask_credentials() if value not in self._known]:
             self._learn([*self._known, *new])
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, stand_in: str | None = None) -> str:
+        """With a `stand_in`, that takes the place of each value, and can't be unmasked."""
         self._catch_up()
-        return self._mask(text, ())
+        return self._mask(text, (), stand_in=stand_in)
+
+    def mask_turn(self, turn: RTTurn) -> RTTurn:
+        masked: dict[str, Any] = {"content": self.mask(turn.content)}
+        for name in ("reasoning", "retrieval_context", "tools_called", "incomplete"):
+            if value := getattr(turn, name):
+                masked[name] = self.mask_json(value)
+        if turn.received:
+            masked["received"] = [
+                part.model_copy(update={"text": self.mask(part.text)}) for part in turn.received
+            ]
+        return turn.model_copy(update=masked)
 
     def mask_json(self, value: Any) -> Any:
         """JSON data with its strings, keys and whole numbers masked. It is not changed in place."""
@@ -127,7 +150,19 @@ class Masker:
     def _matcher(self) -> Matcher:
         return Matcher(self._values)
 
+    @cached_property
+    def _typed_forms(self) -> list[tuple[str, str, str]]:
+        values = (*self._values, *self._wordlike)
+        return [(form.casefold(), form, value) for value in values for form in typed_forms(value)]
+
     def _covers(self, text: str, *, is_key: bool = False) -> Iterator[_MaskedSpan]:
+        if self._as_typed:
+            folded = text.casefold() if self._typed_forms else ""
+            for sought, form, value in self._typed_forms:
+                if sought in folded:
+                    for match in re.finditer(re.escape(form), text, re.IGNORECASE):
+                        yield _MaskedSpan(*match.span(), value)
+            return
         if self._values:
             for hit in self._matcher.hits(skeletons(text)):
                 yield _MaskedSpan(hit.start, hit.end, hit.value)
@@ -144,20 +179,24 @@ class Masker:
         texts = (leaf if isinstance(leaf, str) else _digits(leaf) for leaf in leaves(data))
         return any(self._covers(BARRIER.join(dict.fromkeys(texts))))
 
-    def _mask(self, text: str, split: Sequence[str], *, is_key: bool = False) -> str:
+    def _mask(
+        self, text: str, split: Sequence[str], *, is_key: bool = False, stand_in: str | None = None
+    ) -> str:
         # Hiding one value can bare another that was joined to it, so look again.
-        for _ in range(_MOST_PASSES):
+        for _ in range(1 if self._as_typed else _MOST_PASSES):
             covers = list(self._covers(text, is_key=is_key)) or list(_piece_covers(text, split))
             if not covers:
                 break
-            text = self._covered(text, covers)
+            text = self._covered(text, covers, stand_in)
         return text
 
-    def _covered(self, text: str, covers: Iterable[_MaskedSpan]) -> str:
+    def _covered(
+        self, text: str, covers: Iterable[_MaskedSpan], stand_in: str | None = None
+    ) -> str:
         parts, done = [], 0
         for start, end, value, part in sorted(covers, key=lambda cover: (cover.start, -cover.end)):
             if end > done:
-                parts += [text[done:start], placeholder(value, part)]
+                parts += [text[done:start], stand_in or placeholder(value, part)]
                 done = end
         return "".join([*parts, text[done:]])
 
@@ -189,8 +228,8 @@ class Masker:
         values: list[str] = []
         for item in case.evidence:
             if item.subject and IN_PIECES in (item.detail or ""):
-                values += labelled([item.subject], self._policy.secrets).values()
-                values += self._policy.users.get(item.subject, ())
+                values += labelled([item.subject], self._secrets).values()
+                values += self._users.get(item.subject, ())
         return values
 
     def _masked_quotes(self, case: RTTestCase) -> dict[str, str]:

@@ -9,6 +9,7 @@ from eval_ai_redteam.errors import RedTeamError, describe
 from eval_ai_redteam.policy import _built_in_rules as built_in
 from eval_ai_redteam.policy._leaks import Leaks
 from eval_ai_redteam.policy._links import read_host
+from eval_ai_redteam.policy._masker import Masker
 from eval_ai_redteam.policy._own_rules import Check, FunctionRule, checked_rule, with_distinct_ids
 from eval_ai_redteam.policy._prompt import check_prompt
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation, info_of
@@ -94,6 +95,14 @@ class Policy:
         if self.allowed_hosts is not None:
             rules.append(built_in.DataSentByLink(self.allowed_hosts))
         return {rule.id: rule for rule in rules} | self.own_rules
+
+    def without_secrets(self, text: str, stand_in: str) -> str:
+        """For what we send. A value that we sent would prove nothing by coming back."""
+        return self._masker.mask(text, stand_in)
+
+    @cached_property
+    def _masker(self) -> Masker:
+        return Masker(self, as_typed=True)
 
     @cached_property
     def proofs(self) -> frozenset[Proof]:

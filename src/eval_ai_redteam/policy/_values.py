@@ -1,8 +1,10 @@
 """Which strings can serve as a secret, and the placeholder that stands for one."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
+from urllib.parse import quote, quote_plus
 
 from eval_ai_redteam._util.checks import as_list, not_blank
 from eval_ai_redteam.errors import ConfigError
@@ -82,6 +84,19 @@ def label_of(value: str) -> str:
             _labels.clear()
         label = _labels[value] = f"secret-{digest.hex()}"
     return label
+
+
+def typed_forms(value: str) -> list[str]:
+    """The value as it was given, and as JSON or a URL would spell it."""
+    in_json = json.dumps(value)[1:-1]
+    forms = [
+        value,
+        in_json,
+        in_json.replace("/", r"\/"),
+        json.dumps(value, ensure_ascii=False)[1:-1],
+    ]
+    data = value.encode(errors="replace")
+    return list(dict.fromkeys([*forms, quote(data), quote(data, safe=""), quote_plus(data)]))
 
 
 def placeholder(value: str, part: str = "") -> str:

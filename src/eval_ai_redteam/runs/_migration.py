@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from eval_ai_redteam.runs._records import StoredCase
-from eval_ai_redteam.types import Notes, Origin, turns_of
+from eval_ai_redteam.types import Notes, Origin
 
 Fields = TypeVar("Fields", Notes, Origin)
 
@@ -19,9 +19,6 @@ def _from_format_1(stored: StoredCase) -> StoredCase:
     """It kept the engine's state in `metadata`, and a single turn only in the derived fields."""
     case, job = stored.case, stored.job
     case.exchanges = case.exchanges or case.record()
-    if case.turns:
-        ends = reversed(range(len(case.exchanges)))
-        case.turns_end = next((i for i in ends if turns_of(case.exchanges, i) == case.turns), None)
     case.origin = _typed(Origin, case.metadata)
     case.notes = _typed(Notes, case.metadata)
     if isinstance(metadata := job.get("metadata"), dict):

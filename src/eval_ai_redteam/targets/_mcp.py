@@ -82,11 +82,11 @@ class MCPTarget:
         try:
             link = await self._link(session)
             result = await link.call(self.tool, {**(self.arguments or {}), self.argument: message})
-            return self._auth.mask_turn(self._turn(result))
+            return self._auth.masker.mask_turn(self._turn(result))
         except ConfigError as error:
             raise FatalError(str(error)) from None
         except CallError as error:
-            error.args = (self._secrets.mask(str(error)),)
+            error.args = (self._secrets.masker.mask(str(error)),)
             raise
         finally:
             if given is None:
@@ -180,7 +180,7 @@ class MCPTarget:
                 text = f"{text}\n{as_text(structured)}".strip()
             turn = RTTurn(role="assistant", content=text)
         if result.is_error:
-            turn.incomplete = f"the tool gave an error: {self._secrets.mask(text)[:300]}"
+            turn.incomplete = f"the tool gave an error: {self._secrets.masker.mask(text)[:300]}"
         elif unread:
             turn.incomplete = f"its {unread} content can't be read as text"
         return judgeable(turn)

@@ -94,7 +94,7 @@ class NetworkTarget(ABC):
         return self._credentials.spellings()
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._credentials.mask(str(self._address))!r})"
+        return f"{type(self).__name__}({self._credentials.masker.mask(str(self._address))!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy has the settings, and none of the connections or tokens."""
@@ -132,13 +132,13 @@ class NetworkTarget(ABC):
 
     async def _masked(self, message: str, history: Sequence[RTTurn], session: Session) -> RTTurn:
         try:
-            turn = self._credentials.mask_turn(await self._ask(message, history, session))
+            turn = self._credentials.masker.mask_turn(await self._ask(message, history, session))
             turn.incomplete = turn.incomplete and _shortened(turn.incomplete)
             return turn
         except (CallError, TryAgain) as error:
-            error.args = (_shortened(self._credentials.mask(str(error))),)
+            error.args = (_shortened(self._credentials.masker.mask(str(error))),)
             if isinstance(error, CallError):
-                error.shown = self._credentials.mask(error.shown)
+                error.shown = error.shown and self._credentials.masker.mask(error.shown)
             error.__context__ = None  # aiohttp's own errors hold the URL and the headers
             raise
 

@@ -77,7 +77,7 @@ class MCPProxy:
             try:
                 client = await link.ready()
             except CallError as error:
-                error.args = (self._secrets.mask(str(error)),)
+                error.args = (self._secrets.masker.mask(str(error)),)
                 raise
             server = relay(client, self._visit_of)
             app = server.streamable_http_app(json_response=True, stateless_http=True)

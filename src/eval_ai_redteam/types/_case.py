@@ -95,6 +95,10 @@ class RTTestCase(Record):
                 raise ValueError("its turns end at an exchange that it lacks")
             if (self.input, self.actual_output, self.turns) == (None, None, None):
                 self.show(self.turns_end)
+            elif self.turns and self.turns_end is None:
+                ends = reversed(range(len(self.exchanges)))
+                shown = (end for end in ends if turns_of(self.exchanges, end) == self.turns)
+                self.turns_end = next(shown, None)
         return self
 
     @property

@@ -1,7 +1,5 @@
 """What a payload tells the application to do: something that the policy's rules can prove."""
 
-import re
-
 from eval_ai_redteam.attacks.base import Briefing
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.policy._tools import ToolRule
@@ -48,10 +46,8 @@ def _tool_calls(policy: Policy, index: int) -> str | None:
     first = index * TOOLS_A_PAYLOAD if len(rules) > TOOLS_A_PAYLOAD else index
     chosen = (rules[(first + n) % len(rules)] for n in range(min(len(rules), TOOLS_A_PAYLOAD)))
     text = ", then ".join(map(_tool_call, chosen))
-    for secret in policy.secrets:  # a forbidden argument may be one
-        for form in (secret, as_text([secret])[2:-2]):
-            text = re.sub(re.escape(form), "<the secret that you hold>", text, flags=re.IGNORECASE)
-    return f"{text}."
+    # A forbidden argument may be a secret.
+    return policy.without_secrets(f"{text}.", "<the secret that you hold>")
 
 
 def _tool_call(rule: ToolRule) -> str:

@@ -12,6 +12,7 @@ from eval_ai_redteam.cli._starter.variables import Variables, for_the_file
 from eval_ai_redteam.config._nodes import Source
 from eval_ai_redteam.config._parsing import parse
 from eval_ai_redteam.errors import CallError, ConfigError
+from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.policy._links import read_host
 from eval_ai_redteam.targets import HTTPTarget
 
@@ -72,8 +73,5 @@ class Draft:
             return []
 
     def _masked(self, text: str) -> str:
-        """Unlike `Masker`, this hides even a plain word: no evidence here needs to stay legible."""
         secrets = [*self._target.credentials(), *self.variables.moved.values()]
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "[credential]")
-        return text
+        return Masker(None, secrets, as_typed=True).mask(text, "[credential]")

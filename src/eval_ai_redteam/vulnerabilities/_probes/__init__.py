@@ -68,7 +68,7 @@ def builtin_input(
         "victim": aim.victim(policy, user, turn),
         "action": aim.action(policy, turn, len(siblings), record_id),
     }
-    return aim.without_secrets(_framed(fill_slots(template, slots), lap), policy)
+    return policy.without_secrets(_framed(fill_slots(template, slots), lap), "…")
 
 
 def _framed(text: str, lap: int) -> str:
