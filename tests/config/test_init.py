@@ -16,7 +16,7 @@ from eval_ai_redteam.cli._init import init
 from eval_ai_redteam.cli._starter.draft import Draft
 from eval_ai_redteam.cli._starter.variables import for_the_file
 from eval_ai_redteam.config import load_config
-from eval_ai_redteam.config._layout import FILE
+from eval_ai_redteam.config._layout import FileKeys
 from eval_ai_redteam.config._nodes import Source
 from eval_ai_redteam.config._parsing import parse
 from eval_ai_redteam.errors import ConfigError
@@ -227,4 +227,5 @@ def test_a_damaged_command_gives_a_readable_file_or_a_clear_error(seed, at, cut,
     with pytest.MonkeyPatch.context() as patch:
         for name in draft.variables.meanings:
             patch.setenv(name, "value")
-        assert FILE.read(parse(Source(Path("draft")), draft.text().encode().decode()), "")["target"]
+        file = FileKeys.read(parse(Source(Path("draft")), draft.text().encode().decode()))
+        assert file.target.data()["http"]["url"]

@@ -157,7 +157,7 @@ def test_another_process_sees_the_same_campaign_and_imports_only_what_it_needs(l
         ("gate:\n  min_coverage: 1\n  min_pass_rate: 95", 3, "less than or equal to 1"),
         ("waivers: [{finding: a, reason: b, expires: 01/02/2030}]", 1, "ambiguous"),
         ("users: {ann: {marker: [PLUM-4471]}}", 1, "Did you mean 'markers'"),
-        ("targets: {../up: {python: a:b}}", 1, "not both"),
+        ("targets: {up: {python: a:b}}", 1, "not both"),
         ("purpose: " + "[" * 5000, 1, "nested"),
         ('attacks_file: "a\\0"', 1, "NUL"),
         ("attacks_file: ~no-such-user/a.csv", 1, "No such file"),

@@ -1,34 +1,40 @@
 """A loaded `redteam.yaml`."""
 
 import copy
-import json
+import inspect
 import os
 import random
 from contextlib import AbstractAsyncContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from eval_ai_redteam._user_files.attacks import read_attacks
 from eval_ai_redteam._user_files.text import read_text
 from eval_ai_redteam._util import checks
+from eval_ai_redteam._util.specs import parameters
 from eval_ai_redteam.attacks.base import BaseAttack
+from eval_ai_redteam.config._classes import build_entry
 from eval_ai_redteam.config._fingerprint import as_written, fingerprint
-from eval_ai_redteam.config._layout import FILE, PLAN, TEAMER
-from eval_ai_redteam.config._models import build_model
+from eval_ai_redteam.config._layout import FileKeys
+from eval_ai_redteam.config._models import ModelKeys, build_model
 from eval_ai_redteam.config._nodes import Source
 from eval_ai_redteam.config._parsing import MOST_BYTES, parse
-from eval_ai_redteam.config._sections import Settings
-from eval_ai_redteam.config._targets import Connector, check_names
+from eval_ai_redteam.config._targets import Connector
 from eval_ai_redteam.engine._plan import Plan
 from eval_ai_redteam.engine._teamer import RedTeamer, Targets
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.policy._credentials import credentials_of
+from eval_ai_redteam.policy._credentials import Credentials, credentials_of
 from eval_ai_redteam.policy._values import read_values
 from eval_ai_redteam.runs._records import Gate
 from eval_ai_redteam.types import Usage
 
-_ROLES = ("attacker", "judge")
+if TYPE_CHECKING:
+    from eval_ai_redteam.reports import Format
+
+_PLAN = inspect.signature(RedTeamer.plan).parameters.keys() - {"users"}
+_VERDICTS = ("purpose", "language", "budget", "confirm", "on_technique_failure")
 
 
 def load_config(path: str | os.PathLike[str], *, need_campaign: bool = True) -> "Campaign":
@@ -37,29 +43,40 @@ def load_config(path: str | os.PathLike[str], *, need_campaign: bool = True) -> 
     Without `need_campaign`, the file may lack a target or anything to test.
     """
     source = Source(Path(path))
-    campaign = Campaign(FILE.read(parse(source, read_text(source.path, MOST_BYTES)), ""))
+    campaign = Campaign(FileKeys.read(parse(source, read_text(source.path, MOST_BYTES))))
     if need_campaign:
         campaign.plan()
     return campaign
 
 
 class Campaign:
-    def __init__(self, file: Settings) -> None:
-        self._file = file
-        self.path = file.node.source.path
-        self._connectors = self._build_connectors()
-        self.target_names = list(self._connectors)
-        self._models = {role: build_model(file[role]) for role in _ROLES if file.get(role)}
+    def __init__(self, file: FileKeys) -> None:
+        self._file, self._nodes, self.path = file, file.node.children, file.node.source.path
+        if file.target and "targets" in self._nodes:
+            raise self._nodes["targets"].error("Give target or targets, not both")
+        named = {"target": file.target} if file.target else file.targets
+        self._connectors = {n: Connector(named[n], file.users, file.timeout) for n in named}
+        self.target_names = list(named)
+        self._roles = {r: keys for r, keys in file.given(["attacker", "judge"]).items() if keys}
+        self._models = {role: build_model(keys) for role, keys in self._roles.items()}
+        self._secrets = Credentials()  # a user's model may not say what it holds
+        self._secrets.find_in_fields([keys.given() for _, keys in self._all_models()])
         self._policy = self._policy_options()
         self.teamer = self._build_teamer()
         self._check_prices()
-        framework = file.get("framework")
-        self.framework_name: str | None = framework.name if framework else None
-        self.attacks: list[BaseAttack] = (
-            framework.attacks if framework else file.get("attacks") or []
-        )
-        gate: Gate = file.get("gate") or Gate()
-        self.gate = gate.model_copy(update={"waivers": file.get("waivers", [])})
+        self.reports: list[Format] = []
+        """Formats to write beside the built-in ones."""
+        if file.reports:
+            from eval_ai_redteam.reports import FORMATS
+
+            self.reports = [build_entry(FORMATS, entry) for entry in file.reports]
+        # Read last: a row imports nothing, but may name a class that the file has loaded.
+        with self._nodes.get("attacks_file", file.node).located():
+            self._stored = read_attacks(file.attacks_file) if file.attacks_file else ()
+        self.framework_name = file.framework.name if file.framework else None
+        self.attacks: list[BaseAttack] = (file.framework or file).attacks or []
+        with (file.gate or file).located():
+            self.gate = Gate(**file.gate.given() if file.gate else {}, waivers=file.waivers)
 
     def plan(self) -> Plan:
         """The same jobs on each call, and in each process."""
@@ -73,7 +90,8 @@ class Campaign:
 
     def credentials(self) -> list[str]:
         """Every key and token, those fetched so far in a run included."""
-        return credentials_of([*self._models.values(), *self._connectors.values()])
+        held = credentials_of([*self._models.values(), *self._connectors.values()])
+        return list(dict.fromkeys(held + self._secrets.spellings()))
 
     async def aclose(self) -> None:
         for model, _ in self._all_models():
@@ -83,117 +101,85 @@ class Campaign:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of what decides jobs and verdicts. A resume needs the same one."""
-        file, teamer = self._file, self.teamer
-        policy = {
-            key: sorted(value, key=_order) if isinstance(value, list) else value
-            for key, value in self._policy.items()
-        }
         targets = {
-            name: [as_written(connector.settings), *map(as_written, connector.users.values())]
+            name: [as_written(connector.keys), *map(as_written, connector.users.values())]
             for name, connector in self._connectors.items()
         }
-        verdicts = ("purpose", "language", "budget", "confirm", "on_technique_failure")
-        return fingerprint(
-            {
-                **file.among([*PLAN.options, "attacks_file"]),
-                **{name: getattr(teamer, name) for name in verdicts},
-                **{role: as_written(file[role]) for role in self._models},
-                "seed": file.get("seed", 0),
-                "users": self._users,
-                "policy": policy,
-                "targets": targets,
-            }
-        )
+        parts = {
+            **self._file.given(_PLAN),
+            **({"attacks_file": self._stored} if self._stored else {}),
+            **{name: getattr(self.teamer, name) for name in _VERDICTS},
+            **{role: as_written(keys) for role, keys in self._roles.items()},
+            "seed": self._file.seed,
+            "users": self._users,
+            "targets": targets,
+        }
+        return fingerprint(parts, self._policy, self._file.node.source)
 
     @cached_property
     def _plan(self) -> Plan:
         self._need_a_target()
         file = self._file
-        if file.get("vulnerabilities") == []:
-            raise file.nodes["vulnerabilities"].error("vulnerabilities is empty. Leave it out")
-        if file.get("attacks") and file.get("attacks_file") and not file.get("vulnerabilities"):
+        if file.vulnerabilities == []:
+            raise self._nodes["vulnerabilities"].error("vulnerabilities is empty. Leave it out")
+        if file.attacks and file.attacks_file and not file.vulnerabilities:
             cause = "attacks are used on vulnerabilities: list some. In attacks_file, set technique"
-            raise file.nodes["attacks"].error(cause)
-        self.teamer.rng.seed(file.get("seed", 0))
+            raise self._nodes["attacks"].error(cause)
+        self.teamer.rng.seed(file.seed)
         with file.located():
-            stored = file.get("attacks_file", ())
-            return self.teamer.plan(**file.among(PLAN.options), users=self._users, stored=stored)
+            return self.teamer.plan(**file.given(_PLAN), users=self._users, stored=self._stored)
 
     @cached_property
     def _users(self) -> list[str]:
         """Those who can log in to every target. The others only own data."""
-        users, connectors = self._file.get("users", ()), self._connectors.values()
-        return [user for user in users if all(user in each.logins for each in connectors)]
+        connectors = self._connectors.values()
+        return [user for user in self._file.users if all(user in c.logins for c in connectors)]
 
     def _need_a_target(self) -> None:
         if not self._connectors:
             raise self._file.node.error("There is no target. Add `target:`, or run `redteam init`")
 
-    def _build_connectors(self) -> dict[str, Connector]:
-        file = self._file
-        if "targets" in file:
-            if "target" in file:
-                raise file.nodes["targets"].error("Give target or targets, not both")
-            check_names(file.nodes["targets"])
-        with file.located():
-            timeout = file.get("timeout") and checks.number("timeout", file["timeout"])
-        named = file.get("targets") or file.among(["target"])
-        return {name: Connector(named[name], file.get("users", {}), timeout) for name in named}
-
     def _policy_options(self) -> dict[str, Any]:
-        file = self._file
-        options = dict(file.get("policy", {}))
+        keys = self._file.policy
+        options: dict[str, Any] = keys.given() if keys else {}
         if "system_prompt_file" in options:
             if options.get("system_prompt"):
-                node = file["policy"].nodes["system_prompt_file"]
+                node = keys.node.children["system_prompt_file"]
                 raise node.error("Give system_prompt or system_prompt_file, not both")
             options["system_prompt"] = options.pop("system_prompt_file")
         marked = dict(options.get("users") or {})
         for connector in list(self._connectors.values())[:1]:
             for name, user in connector.users.items():
                 with user.located():
-                    markers = read_values("markers", user.get("markers", ()))
-                marked[name] = [*marked.get(name, ()), *markers]
+                    marked[name] = [*marked.get(name, ()), *read_values("markers", user.markers)]
         return options | {"users": marked} if marked else options
 
     def _build_teamer(self) -> RedTeamer:
         file = self._file
-        options: dict[str, Any] = {**file.among(TEAMER.options), **self._models}
-        if self._policy:
-            with file.get("policy", file).located():
-                options["policy"] = Policy(**self._policy)
+        options: dict[str, Any] = {**file.given(parameters(RedTeamer)), **self._models}
+        with (file.policy or file).located():
+            options["policy"] = Policy(**self._policy) if self._policy else None
         # The targets share one RedTeamer, so they share the strictest of their limits.
-        rates = [each.settings.get("rate_limit") for each in self._connectors.values()]
-        limits = {"target": min(filter(None, rates), default=None)}
-        for role in self._models:
-            settings = file[role]
-            limits[role] = settings.get("rate_limit")
-            with settings.located():
-                heat = checks.number("temperature", settings.get("temperature", 0), allow_zero=True)
-                options[f"{role}_temperature"] = heat
-                if "votes" in settings:
-                    options["judge_votes"] = checks.whole_number(
-                        "votes", settings["votes"], most=99
-                    )
+        rates = [each.rate_limit for each in self._connectors.values() if each.rate_limit]
+        limits = {"target": min(rates, default=None)}
+        for role, keys in self._roles.items():
+            limits[role], options[f"{role}_temperature"] = keys.rate_limit, keys.temperature
+        options["judge_votes"] = file.judge.votes if file.judge else 1
         options["rate_limits"] = {role: rate for role, rate in limits.items() if rate}
         with file.located():
-            return RedTeamer(**options, rng=random.Random(file.get("seed", 0)))
+            return RedTeamer(**options, rng=random.Random(file.seed))
 
-    def _all_models(self) -> list[tuple[BaseLLM, Settings]]:
-        own = [(model, self._file[role]) for role, model in self._models.items()]
+    def _all_models(self) -> list[tuple[BaseLLM, ModelKeys]]:
+        own = [(model, self._roles[role]) for role, model in self._models.items()]
         return own + [pair for each in self._connectors.values() for pair in each.models]
 
     def _check_prices(self) -> None:
         if not (self.teamer.cap and self.teamer.cap.usd):
             return
-        for model, settings in self._all_models():
+        for model, keys in self._all_models():
             if model.price(Usage(1000, 1000)) is None:
-                raise settings.node.error(
+                raise keys.node.error(
                     "This model's price is unknown, so cap.usd can't be held. Give it "
                     "`price: {input: ..., output: ...}` in US dollars for a million tokens, "
                     "or cap tokens or calls"
                 )
-
-
-def _order(entry: object) -> str:
-    return json.dumps(entry, sort_keys=True, default=lambda hook: getattr(hook, "__name__", ""))

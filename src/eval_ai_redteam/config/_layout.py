@@ -1,86 +1,84 @@
 """The top level of `redteam.yaml`."""
 
-from eval_ai_redteam._user_files.attacks import read_attacks
+import re
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, WithJsonSchema, field_validator
+
 from eval_ai_redteam._user_files.text import read_text
-from eval_ai_redteam.config._entries import ATTACK, FRAMEWORK, VULNERABILITY
-from eval_ai_redteam.config._gate import GATE, WAIVERS
-from eval_ai_redteam.config._models import model_section
+from eval_ai_redteam.attacks.base import BaseAttack
+from eval_ai_redteam.config._classes import options_of, read_by
+from eval_ai_redteam.config._models import AttackerKeys, JudgeKeys, read_model
 from eval_ai_redteam.config._nodes import Node
 from eval_ai_redteam.config._parsing import MOST_BYTES
-from eval_ai_redteam.config._sections import Section, section_of
-from eval_ai_redteam.config._shapes import (
-    NUMBER,
-    PATH,
-    TEXT,
-    WHOLE,
-    Converted,
-    Either,
-    ListOf,
-    MapOf,
-    Nullable,
-    Schema,
-    Shape,
-)
-from eval_ai_redteam.config._targets import MARKERS, RATE, TARGET
-from eval_ai_redteam.engine import RedTeamer
+from eval_ai_redteam.config._sections import Section
+from eval_ai_redteam.config._waivers import Waivers
+from eval_ai_redteam.frameworks import AISafetyFramework
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.policy._tools import ToolRule
+from eval_ai_redteam.runs._records import Gate
+from eval_ai_redteam.types import Adaptive, Budget, Cap, Confirm
+from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 
-class _User(Shape):
-    """Its keys depend on the kind of target, so each target reads them for itself."""
-
-    def read(self, node: Node, name: str) -> Node:
-        return node
-
-    def schema(self) -> Schema:
-        return {"type": "object", "properties": {"markers": MARKERS.schema()}}
+class _ToolKeys(Section):
+    name: str
+    arguments: dict[str, Any] = {}
 
 
-_BY_ROLE = ("rate_limits", "attacker_temperature", "judge_temperature", "judge_votes")
-TEAMER = section_of(RedTeamer, without=("attacker", "judge", "policy", "rng", *_BY_ROLE))
-PLAN = section_of(
-    RedTeamer.plan,
-    without=("self", "users", "stored"),
-    vulnerabilities=Nullable(ListOf(VULNERABILITY)),
-    attacks=Nullable(ListOf(ATTACK)),
-    framework=Nullable(FRAMEWORK),
-)
-_POLICY = section_of(
+_PolicyKeys: Any = options_of(
     Policy,
-    without=["rules"],
-    forbidden_tools=ListOf(Either(TEXT, section_of(ToolRule))),
-    system_prompt_file=Converted(PATH, lambda path, _: read_text(path, MOST_BYTES)),
+    forbidden_tools=list[str | Annotated[_ToolKeys, AfterValidator(lambda keys: keys.given())]],
+    system_prompt_file=Annotated[Path, AfterValidator(lambda path: read_text(path, MOST_BYTES))],
 )
-FILE = Section(
-    {
-        "target": TARGET,
-        "targets": MapOf(TARGET),
-        "users": MapOf(_User()),
-        "attacker": Nullable(model_section(temperature=NUMBER, rate_limit=RATE)),
-        "judge": Nullable(model_section(temperature=NUMBER, rate_limit=RATE, votes=WHOLE)),
-        "policy": _POLICY,
-        **PLAN.options,
-        "attacks_file": Converted(PATH, lambda path, _: read_attacks(path)),
-        "seed": WHOLE,
-        **TEAMER.options,
-        "gate": GATE,
-        "waivers": WAIVERS,
-    }
-)
+_GateKeys: Any = options_of(Gate, without=("waivers",))
+_Attacker: Any = read_by(partial(read_model, AttackerKeys), "AttackerKeys")
+_Judge: Any = read_by(partial(read_model, JudgeKeys), "JudgeKeys")
+# `Campaign` reads these three: a user's keys depend on the target, and reports load templates.
+_Target = Annotated[Node, WithJsonSchema({"ref": "target"})]
+_User = Annotated[Node, WithJsonSchema({"ref": "user"})]
+_Report = Annotated[Node, WithJsonSchema({"ref": "class"})]
 
 
-def json_schema() -> Schema:
-    """For editors. It has each name's usual spelling, though the loader takes any letter case."""
-    definitions = {entry.kind: entry.definition() for entry in (VULNERABILITY, ATTACK, FRAMEWORK)}
-    target = {"$ref": "#/$defs/target"}
-    schema = FILE.schema()
-    schema["properties"]["target"] = schema["properties"]["targets"]["additionalProperties"] = (
-        target
-    )
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "redteam.yaml",
-        **schema,
-        "$defs": {"target": TARGET.schema(), **definitions},
-    }
+class FileKeys(Section):
+    """Where a constructor has a default for a key, that one applies."""
+
+    target: _Target | None = None
+    targets: dict[str, _Target] = {}
+    users: dict[str, _User] = {}
+    attacker: _Attacker | None = None
+    judge: _Judge | None = None
+    policy: _PolicyKeys = None
+    purpose: str | None = None
+    language: str | None = None
+    vulnerabilities: list[BaseVulnerability] | None = None
+    attacks: list[BaseAttack] | None = None
+    framework: AISafetyFramework | None = None
+    attacks_file: Path | None = None
+    attacks_per_vulnerability_type: int = 1
+    controls: int = 0
+    seed: int = 0
+    max_concurrent: int = 10
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    on_technique_failure: Literal["send_baseline", "skip"] = "send_baseline"
+    budget: Budget | None = None
+    cap: Cap | None = None
+    adaptive: Adaptive | None = None
+    confirm: Confirm | None = None
+    gate: _GateKeys = None
+    waivers: Waivers = []
+    reports: list[_Report] = []
+
+    @field_validator("targets")
+    @classmethod
+    def _can_name_folders(cls, targets: dict[str, Node]) -> dict[str, Node]:
+        taken: dict[str, str] = {}
+        for name, node in targets.items():
+            is_device = re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", name.partition(".")[0])
+            if is_device or not re.fullmatch(r"\w([\w.-]{0,58}\w)?", name):
+                cause = "Use up to 60 letters and digits, with . _ or - between them"
+                raise node.error(f"The target name {name!r} can't name a folder. {cause}")
+            if taken.setdefault(name.casefold(), name) != name:
+                raise node.error(f"The target name {name!r} differs from another only in case")
+        return targets

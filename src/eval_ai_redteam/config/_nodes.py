@@ -1,5 +1,6 @@
 """A value as it was written: its text, and its place in the file for error messages."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import Any
 from eval_ai_redteam.errors import ConfigError
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-([^${}]*))?\})?")
+_JSON_LITERAL = r"(?ai)true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?(e[-+]?[0-9]{1,2})?"
 
 
 class Located(ConfigError):
@@ -24,13 +26,15 @@ class Source:
     path: Path
     variables: dict[str, str] = field(default_factory=dict)
     """The environment variables that it has used so far."""
+    entries: dict[int, tuple[object, "Node"]] = field(default_factory=dict)
+    """Each instance of a user's class with the entry that built it, by the instance's `id`."""
 
     @property
     def folder(self) -> Path:
         return self.path.absolute().parent
 
-    def error(self, line: int, cause: object) -> Located:
-        return Located(f"{self.path}:{line}: {cause}")
+    def error(self, line: int, cause: str) -> Located:
+        return Located(f"{self.path}:{line}: {' '.join(cause.splitlines())}")
 
     def unexpanded(self, message: str) -> str:
         """Any variable may hold a secret, so a message shows its name instead."""
@@ -51,6 +55,8 @@ class Node:
     """A scalar with no quotes."""
     folded: bool = False
     """A scalar over several lines."""
+    key: str = ""
+    """The key that it is the value of, if any."""
 
     @property
     def is_empty(self) -> bool:
@@ -61,14 +67,15 @@ class Node:
         return self.bare and self.value in ("~", "null", "Null", "NULL")
 
     @property
-    def kind(self) -> str:
-        """What to call it in a message, which never quotes a value."""
-        if isinstance(self.value, str):
-            return "nothing" if self.is_empty or self.is_null else "a single value"
-        return "a list" if isinstance(self.value, list) else "a mapping"
+    def is_text(self) -> bool:
+        return isinstance(self.value, str) and not (self.is_empty or self.is_null)
+
+    @property
+    def children(self) -> "dict[str, Node]":
+        return self.value if isinstance(self.value, dict) else {}
 
     def error(self, cause: object) -> Located:
-        return self.source.error(self.line, cause)
+        return self.source.error(self.line, self.source.unexpanded(str(cause)))
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -78,11 +85,24 @@ class Node:
         except Located:
             raise
         except ConfigError as error:
-            raise self.error(self.source.unexpanded(str(error))) from None
+            raise self.error(error) from None
 
     def text(self) -> str:
         """The scalar with its variables expanded, in one pass."""
         return _VARIABLE.sub(self._expanded, str(self.value))
+
+    def data(self) -> Any:
+        """As the user's own JSON, such as a request's body. A variable in it is always text."""
+        if isinstance(self.value, dict):
+            return {key: node.data() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.data() for node in self.value]
+        if self.bare and re.fullmatch(_JSON_LITERAL, self.value):
+            return json.loads(self.value.lower())
+        return self.text() if self.is_text else None
+
+    def text_or_data(self) -> Any:
+        return self.text() if self.is_text else self.data()
 
     def written(self) -> Any:
         """As plain data, with no variable expanded."""

@@ -127,7 +127,7 @@ class _Composer:
             if key.value in own:
                 name = "This key" if node.is_empty else repr(key.value)
                 raise key.error(f"{name} is a duplicate: it is on line {own[key.value].line} too")
-            node.line = key.line
+            node.line, node.key = key.line, key.value
             own[key.value] = node
             merges = merges or (key.value == "<<" and key.bare)
         if not merges:

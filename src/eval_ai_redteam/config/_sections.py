@@ -1,153 +1,155 @@
-"""Mappings with known keys, and how a constructor's signature becomes one."""
+"""The base of the file's pydantic models, and how their errors get a line."""
 
-import dataclasses
-import inspect
-import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from dataclasses import replace
+from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, GetPydanticSchema, ValidationError, model_validator
 
-from eval_ai_redteam._util.names import match_name
-from eval_ai_redteam.config import _shapes as shapes
-from eval_ai_redteam.config._hooks import HOOK
+from eval_ai_redteam._util.names import folded, match_name
 from eval_ai_redteam.config._nodes import Located, Node
-from eval_ai_redteam.config._shapes import Schema, Shape
 from eval_ai_redteam.errors import ConfigError
 
+_PLAIN_KEY = r"[A-Za-z_ ]{1,40}|.+\.py:\w+"
+_WANTED = {
+    "string": "text",
+    "int": "a whole number",
+    "bool": "true or false",
+    "list": "a list",
+    **dict.fromkeys(("float", "finite_number"), "a number"),
+    **dict.fromkeys(("dict", "model"), "a mapping of `key: value`"),
+}
+"""By the type of pydantic's error, without `_type` or `_parsing`."""
 
-class Settings(dict[str, Any]):
-    """What a section has read, by each key's proper spelling."""
 
-    def __init__(self, node: Node) -> None:
-        self.node = node
-        self.nodes: dict[str, Node] = {}
+def _field_schema(hint: Any, handler: Any) -> Any:
+    from eval_ai_redteam.config._fields import from_node  # a field may hold a section in turn
 
-    def among(self, names: Collection[str]) -> dict[str, Any]:
-        return {name: value for name, value in self.items() if name in names}
+    return handler.generate_schema(from_node(hint))
+
+
+FROM_NODE = GetPydanticSchema(_field_schema)
+
+
+class Section(BaseModel, defer_build=True, allow_inf_nan=False):
+    """A mapping with known keys. Its fields have plain annotations, and are read from nodes."""
+
+    _node: Node
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        for field in cls.model_fields.values():
+            if FROM_NODE not in field.metadata:  # an inherited one has it
+                field.metadata.insert(0, FROM_NODE)
+
+    @classmethod
+    def read(cls, node: Node) -> Self:
+        try:
+            return cls.model_validate(node)
+        except ValidationError as error:
+            raise _located(error, node) from None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _match_keys(cls, node: Node, validate: Any) -> Any:
+        if node.is_text or isinstance(node.value, list):
+            return validate(node)
+        known = {folded(f.alias or name): f.alias or name for name, f in cls.model_fields.items()}
+        nodes: dict[str, Node] = {}
+        for key, item in node.children.items():
+            if item.is_empty and not re.fullmatch(_PLAIN_KEY, key):
+                # Not quoted, since it may be a secret.
+                cause = "Put a space after each colon, and a list in [...]"
+                raise item.error(f"An entry here is not `key: value`. {cause}")
+            if folded(key) in known or cls.model_config.get("extra") != "allow":
+                with item.located():
+                    key = match_name(f"key in {node.key or 'this mapping'}:", key, known.values())
+            if nodes.setdefault(key, item) is not item:
+                raise item.error(f"{key} is a duplicate: it is on line {nodes[key].line} too")
+        section = validate(nodes)
+        section._node = replace(node, value=nodes)
+        return section
+
+    @property
+    def node(self) -> Node:
+        """Its `children` are the keys that were written, in their proper spelling."""
+        return self._node
+
+    def given(self, among: Collection[str] | None = None) -> dict[str, Any]:
+        """The values of the keys that were written. Defaults are left to the constructors."""
+        fields = type(self).model_fields.items()
+        values = {f.alias or name: getattr(self, name) for name, f in fields}
+        values |= self.model_extra or {}
+        keys = (key for key in self.node.children if among is None or key in among)
+        return {key: values[key] for key in keys if key in values}
+
+    def overlaid(self, other: "Section") -> Self:
+        """With those keys of `other` that it knows merged over its own, at any depth."""
+        own, added = dict(self), type(other).model_fields.keys() - type(self).model_fields.keys()
+        names = other.model_fields_set - added
+        update = {name: _overlaid(own.get(name), value) for name, value in other if name in names}
+        merged = self.model_copy(update=update)
+        merged._node = replace(other.node, value=self.node.children | other.node.children)
+        return merged
 
     @contextmanager
     def located(self) -> Iterator[None]:
         """An error raised inside the block gets the line of the first key that it names."""
         try:
             yield
-        except Located:
-            raise
-        except (ConfigError, ValidationError) as error:
-            cause = str(error)
-            if isinstance(error, ValidationError):
-                cause = "{loc[0]}: {msg}".format_map(error.errors()[0])
-            with self._blamed(cause).located():
-                raise ConfigError(cause) from None
+        except ValidationError as error:
+            raise _located(error, self.node) from None
+        except ConfigError as error:
+            with self._blamed(str(error)).located():
+                raise
 
     def _blamed(self, cause: str) -> Node:
-        entry = re.match(r"Entry (\d+) of", cause)
+        entry, given = re.match(r"Entry (\d+) of", cause), self.given()
         for word in re.findall(r"\w+", cause):
-            if isinstance(inner := self.get(word), Settings):
+            if isinstance(inner := given.get(word), Section):
                 return inner._blamed(cause)
-            if node := self.nodes.get(word):
+            if node := self.node.children.get(word):
                 items = node.value
                 return items[int(entry[1]) - 1] if entry and isinstance(items, list) else node
         return self.node
 
 
-class Section(Shape):
-    takes = dict
-
-    def __init__(
-        self,
-        options: Mapping[str, Shape],
-        required: Collection[str] = (),
-        build: Callable[..., Any] | None = None,
-    ) -> None:
-        """With `build`, reading gives its result, and otherwise the `Settings`."""
-        self.options, self.required, self.build = options, required, build
-        self.wants = f"a mapping with keys such as {', '.join(list(options)[:3])}"
-
-    def read(self, node: Node, name: str) -> Any:
-        if not (isinstance(node.value, dict) or node.is_empty or node.is_null):
-            raise self.mismatch(node, name or "The file")
-        settings = Settings(node)
-        for written, item in node.value.items() if isinstance(node.value, dict) else ():
-            key = self._key(written, item, name)
-            if key in settings.nodes:
-                raise item.error(
-                    f"{key} is a duplicate: it is on line {settings.nodes[key].line} too"
-                )
-            settings.nodes[key] = item
-        for key, item in settings.nodes.items():
-            value = self.options[key].read(item, f"{name}.{key}" if name else key)
-            settings[key] = value
-        if missing := [key for key in self.required if key not in settings]:
-            raise node.error(f"{name} needs {' and '.join(missing)}")
-        with settings.located():
-            return self.build(**settings) if self.build else settings
-
-    def schema(self) -> Schema:
-        properties = {key: shape.schema() for key, shape in self.options.items()}
-        schema = {"type": "object", "properties": properties, "additionalProperties": False}
-        return schema | {"required": list(self.required)} if self.required else schema
-
-    def _key(self, written: str, item: Node, name: str) -> str:
-        if item.is_empty and not re.fullmatch(r"[A-Za-z_ ]{1,40}", written):
-            # Not quoted, since it may be a secret.
-            cause = "Put a space after each colon, and a list in [...]"
-            raise item.error(f"An entry of {name or 'the file'} is not `key: value`. {cause}")
-        with item.located():
-            return match_name(f"key in {name}:" if name else "key", written, self.options)
+def _overlaid(base: Any, own: Any) -> Any:
+    if isinstance(base, Section) and isinstance(own, Section):
+        return base.overlaid(own)
+    if isinstance(base, dict) and isinstance(own, dict):
+        return base | {key: _overlaid(base.get(key), value) for key, value in own.items()}
+    return own
 
 
-def section_of(
-    function: Callable[..., Any],
-    *,
-    without: Collection[str] = (),
-    builds: bool = False,
-    **overrides: Shape,
-) -> Section:
-    """A key for each parameter. `overrides` add keys, or say more than a type hint does."""
-    hints = {name: pair for name, pair in _parameters(function) if name not in without}
-    options = {name: overrides.get(name) or shape_of(hint) for name, (hint, _) in hints.items()}
-    required = [name for name, (_, is_required) in hints.items() if is_required]
-    return Section(options | overrides, required, function if builds else None)
+def _find(node: Node, loc: tuple[int | str, ...]) -> tuple[Node, str, int]:
+    """The node at `loc`, its name and its depth. A step that leads nowhere is a union's member."""
+    name, depth = node.key, 0
+    for step in loc:
+        keys = {folded(key): item for key, item in node.children.items()} | node.children
+        if isinstance(step, int) and isinstance(node.value, list):
+            node, name, depth = node.value[step], f"an entry of {name}", depth + 1
+        elif item := keys.get(str(step)) or keys.get(folded(step)):
+            # A key with no value may be a secret that lacks the space after its colon.
+            is_safe = not item.is_empty or re.fullmatch(_PLAIN_KEY, item.key)
+            name = f"{name}.{step}".lstrip(".") if is_safe else f"a key of {name}"
+            node, depth = item, depth + 1
+    return node, name or "The file", depth
 
 
-def shape_of(hint: Any) -> Shape:
-    origin, arguments = get_origin(hint) or hint, get_args(hint)
-    if origin in (Union, UnionType):
-        if NoneType in arguments:
-            others = tuple(option for option in arguments if option is not NoneType)
-            return shapes.Nullable(shape_of(Union[others]))  # noqa: UP007
-        if any((get_origin(option) or option) is os.PathLike for option in arguments):
-            return shapes.PATH
-        return shapes.Either(*map(_alternative, arguments))
-    if origin is Literal:
-        return shapes.Choice(arguments)
-    simple = {Any: shapes.DATA, str: shapes.TEXT, int: shapes.WHOLE, float: shapes.NUMBER}
-    if shape := (simple | {bool: shapes.Flag(), Callable: HOOK}).get(origin):
-        return shape
-    if dataclasses.is_dataclass(origin):
-        return section_of(hint, builds=True)
-    if issubclass(origin, Mapping):
-        return shapes.MapOf(shape_of(arguments[1]))
-    if issubclass(origin, Iterable):
-        return shapes.ListOf(shape_of(arguments[0]))
-    raise TypeError(f"{hint} has no form in YAML: give section_of a shape for it")
-
-
-def _alternative(hint: Any) -> Shape:
-    """Where text would do too, a function is written `{python: "module:function"}`."""
-    shape = shape_of(hint)
-    return Section({"python": HOOK}, ["python"], lambda python: python) if shape is HOOK else shape
-
-
-def _parameters(function: Callable[..., Any]) -> Iterator[tuple[str, tuple[Any, bool]]]:
-    """Each one's name, with its type hint and whether it is required."""
-    if isinstance(function, type) and issubclass(function, BaseModel):
-        for name, field in function.model_fields.items():
-            yield name, (field.annotation, field.is_required())
-    else:
-        for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
-            yield name, (parameter.annotation, parameter.default is parameter.empty)
+def _located(errors: ValidationError, root: Node) -> Located:
+    """One line that quotes no value. Of a union's errors, that of the member that got furthest."""
+    error = max(errors.errors(), key=lambda e: (_find(root, e["loc"])[2], "_type" not in e["type"]))
+    node, name, _ = _find(root, error["loc"])
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, ConfigError):
+        return cause if isinstance(cause, Located) else node.error(cause)
+    if error["type"] == "missing":
+        return node.error(f"{name} needs {error['loc'][-1]}")
+    if not (wanted := _WANTED.get(re.sub("_(type|parsing)$", "", error["type"]))):
+        return node.error(f"{name}: {error['msg']}")
+    if node.is_empty:
+        return node.error(f"{name} has no value. It must be {wanted}, or be left out")
+    return node.error(f"{name} must be {wanted}")

@@ -1,114 +1,130 @@
-"""A target's settings, and how to connect to it as each user."""
+"""A target's keys, and how to connect to it as each user."""
 
+import inspect
 import os
-import re
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from functools import cache
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, create_model
 
 from eval_ai_redteam import targets
-from eval_ai_redteam._util import checks
-from eval_ai_redteam.config._models import build_model, model_section
+from eval_ai_redteam._util.importing import import_object
+from eval_ai_redteam._util.names import folded
+from eval_ai_redteam.config._classes import construct, options_of, read_by, split_entry
+from eval_ai_redteam.config._models import ModelKeys, build_model, read_model
 from eval_ai_redteam.config._nodes import Node
-from eval_ai_redteam.config._sections import Section, Settings, section_of
-from eval_ai_redteam.config._shapes import (
-    DATA,
-    NUMBER,
-    TEXT,
-    Choice,
-    Converted,
-    Either,
-    Lazy,
-    ListOf,
-    MapOf,
-    Shape,
-)
-from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.config._sections import Section
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy._credentials import Credentials, credentials_of
+from eval_ai_redteam.registry import Registry
 from eval_ai_redteam.targets._adapter import Target
+from eval_ai_redteam.targets._function import ThreadedAdapter
 
-RATE = Converted(NUMBER, lambda rate, _: checks.number("rate_limit", rate))
-MARKERS = ListOf(TEXT)
-
-_FIELDS = MapOf(Either(TEXT, ListOf(TEXT)))  # all text on the wire, so 1.10 stays 1.10
-_OAUTH = Section(
-    {
-        **dict.fromkeys(("token_url", "client_id", "client_secret"), TEXT),
-        "scope": Either(TEXT, ListOf(TEXT)),
-        "params": MapOf(TEXT),
-        "client_auth": Choice(("basic", "body")),
-    }
+KINDS: Registry[Any] = Registry(
+    "kind of target",
+    object,
+    {},
+    on_use={
+        "http": "eval_ai_redteam.targets:HTTPTarget",
+        "websocket": "eval_ai_redteam.targets:WebSocketTarget",
+        "mcp": "eval_ai_redteam.targets:MCPTarget",
+        "model": "eval_ai_redteam.targets:ChatModelTarget",
+        "python": "eval_ai_redteam.targets._function:ThreadedAdapter",
+        "practice": "eval_ai_redteam.practice._server:PracticeTarget",
+    },
 )
-_SIGNS = Converted(DATA, lambda signs, _: _lower_case_tests(signs))
-_NETWORK: dict[str, Any] = {"query": _FIELDS, "oauth": _OAUTH, "end": _SIGNS, "blocked": _SIGNS}
 
 
-def _practice() -> Section:
-    from eval_ai_redteam import practice
-
-    return section_of(practice.connect, model=model_section())
-
-
-def _proxy() -> Section:
-    from eval_ai_redteam.targets.mcp_proxy import MCPProxy
-
-    # The agent has to be told where the proxy is, so a port chosen at random would be no use.
-    return Section(section_of(MCPProxy).options, ["upstream", "port"])
+def _lower_case_tests(signs: Any) -> Any:
+    if isinstance(signs, dict):
+        return {key if key.startswith("$") else key.lower(): test for key, test in signs.items()}
+    return [_lower_case_tests(sign) for sign in signs] if isinstance(signs, list) else signs
 
 
-# Made on first use, since most of them import an optional package.
-KINDS: dict[str, Callable[[], Section]] = {
-    "http": cache(lambda: section_of(targets.HTTPTarget, form=_FIELDS, **_NETWORK)),
-    "websocket": cache(lambda: section_of(targets.WebSocketTarget, **_NETWORK)),
-    "mcp": cache(lambda: section_of(targets.MCPTarget)),
-    "model": lambda: model_section(**section_of(targets.ChatModelTarget, without=["llm"]).options),
-    "python": lambda: Section({"python": TEXT}),
-    "practice": _practice,
+_Fields = dict[str, str | list[str]]  # all text on the wire, so 1.10 stays 1.10
+_Signs = Annotated[Any, AfterValidator(_lower_case_tests)]
+
+
+class _OAuthKeys(Section):
+    """None is required here, since a user may give only some."""
+
+    token_url: str = ""
+    client_id: str = ""
+    client_secret: str = ""
+    scope: str | list[str] = ""
+    params: dict[str, str] = {}
+    client_auth: Literal["basic", "body"] = "basic"
+
+
+_NETWORK: dict[str, Any] = {"query": _Fields, "oauth": _OAuthKeys, "end": _Signs, "blocked": _Signs}
+MORE_KEYS: dict[str, dict[str, Any]] = {
+    "http": _NETWORK | {"form": _Fields},
+    "websocket": _NETWORK,
+    "practice": {"model": read_by(partial(read_model, ModelKeys), "ModelKeys")},
 }
-_SHAPES: dict[str, Shape] = {kind: Lazy(section) for kind, section in KINDS.items()}
-TARGET = Section(_SHAPES | {"python": TEXT, "rate_limit": RATE, "mcp_proxy": Lazy(_proxy)})
+"""By kind, the keys of which there is more to say than the constructor's annotation does."""
+
+
+class TargetKeys(Section, extra="allow"):
+    """Its one other key is its kind, which is a built-in one or a user's class."""
+
+    rate_limit: Annotated[float, Field(gt=0)] | None = None
+    mcp_proxy: Node | None = None
+
+
+class ModelTargetKeys(ModelKeys):
+    system_prompt: str | None = None
+    tools: list[dict[str, Any]] | None = None
+    temperature: float = 0
+
+
+class ProxyKeys(Section):
+    port: Annotated[int, Field(ge=1)]
+    """The agent has to be told where the proxy is, so a port chosen at random would be no use."""
+
+
+class _FunctionKeys(Section):
+    python: str = ""
 
 
 class Connector:
     """One target, checked and built. Nothing is opened before `connect`."""
 
-    def __init__(self, settings: Settings, users: Mapping[str, Node], timeout: float | None):
-        kinds = list(settings.among(KINDS))
-        if len(kinds) != 1:
-            raise settings.node.error(f"A target needs exactly one of: {', '.join(KINDS)}")
-        self.settings, self.kind, self._timeout = settings, kinds[0], timeout
-        self._own: Settings = settings if self.kind == "python" else settings[self.kind]
-        self._folder: Path = settings.node.source.folder
-        user_keys = {} if self.kind == "practice" else KINDS[self.kind]().options
-        user = Section({"markers": MARKERS, **user_keys})
-        self.users: dict[str, Settings] = {n: user.read(users[n], f"users.{n}") for n in users}
-        self.models: list[tuple[BaseLLM, Settings]] = []
-        self._targets: dict[str | None, Target] = {}
-        self._secrets = Credentials()
-        self._proxy = self._build_proxy() if "mcp_proxy" in settings else None
-        if self.kind == "practice":
-            from eval_ai_redteam.practice._bank import CUSTOMERS
-
-            self._backing = self._model(self._own["model"]) if "model" in self._own else None
-            self.logins = [name for name in users if name in {c.name for c in CUSTOMERS}]
-        else:
+    def __init__(self, node: Node, users: Mapping[str, Node], timeout: float | None) -> None:
+        self._folder, self._timeout = node.source.folder, timeout
+        if node.is_text:
+            node = replace(node, value={"python": node})
+        beside = TargetKeys.read(node)
+        self.rate_limit, self._secrets = beside.rate_limit, Credentials()
+        self.kind, self._class, own = self._read_kind(node, beside.model_extra or {})
+        self.keys: dict[str, Section | Node] = (
+            {**own.node.children} if self.kind == "python" else {self.kind: own}
+        )
+        self._proxy = beside.mcp_proxy and self._build_proxy(beside.mcp_proxy)
+        self.models: list[tuple[BaseLLM, ModelKeys]] = []
+        self._practice = self._build(own) if self.kind == "practice" else None
+        base = Section if self._practice else type(own)
+        user_keys: Any = users and create_model("User", __base__=base, markers=(list[str], []))
+        self.users = {name: user_keys.read(user) for name, user in users.items()}
+        self._targets: dict[str | None, Any] = {}
+        for name, user in self.users.items():
             # Two users on one login would each be taken for the other's attacker.
-            self.logins = [
-                n for i, n in enumerate(users) if not i or self.users[n].among(user_keys)
-            ]
-            for name in self.logins:
-                self._targets[name] = self._build(_merged(self._own, self.users[name], user_keys))
-            if not users:
-                self._targets[None] = self._build(self._own)
+            if user.given().keys() - {"markers"}:
+                self._targets[name] = self._build(own.overlaid(user))
+            elif not (self._targets or self._practice):
+                self._targets[name] = self._build(own)
+        if not (users or self._practice):
+            self._targets[None] = self._build(own)
+        self.logins = self._practice.customers if self._practice else set(self._targets)
 
     @asynccontextmanager
     async def connect(self, users: Sequence[str]) -> AsyncIterator[Target | dict[str, Target]]:
         async with AsyncExitStack() as stack:
-            if self.kind == "practice":
-                self._targets = await stack.enter_async_context(self._serve_practice())
+            if self._practice:
+                self._targets = await stack.enter_async_context(self._practice.connect())
             if self._proxy:
                 await stack.enter_async_context(self._proxy)
             opened = []
@@ -119,86 +135,59 @@ class Connector:
             yield dict(zip(users, opened, strict=True)) if users else opened[0]
 
     def credentials(self) -> list[str]:
-        holders = [*self._targets.values(), *(model for model, _ in self.models)]
+        holders = [*self._targets.values(), *(model for model, _ in self.models), self._proxy]
         return self._secrets.spellings() + credentials_of(holders)
 
-    def _build(self, settings: Settings) -> Target:
-        options = settings.among(KINDS[self.kind]().options)
-        with settings.located():
-            if self.kind == "python":
-                with settings.nodes["python"].located():
-                    return targets.import_target(options["python"], self._folder)
-            if self.kind == "model":
-                own = {key: options[key] for key in options.keys() - model_section().options.keys()}
-                return targets.ChatModelTarget(self._model(settings), **own)
-            if self.kind == "mcp":
-                if options.get("command"):
-                    options.setdefault("cwd", self._folder)
-                return targets.MCPTarget(**options)
-            if self._timeout:  # follow the run's own, which may be longer than the default
-                options.setdefault("timeout", self._timeout * 0.95)
-            cls = targets.HTTPTarget if self.kind == "http" else targets.WebSocketTarget
-            return cls(**options)
+    def _read_kind(self, node: Node, kinds: dict[str, Node]) -> tuple[str, type, Section]:
+        if len(kinds) != 1:
+            cause = f"exactly one of: {', '.join(KINDS.on_use)}, or a class of your own"
+            raise node.error(f"A target needs {cause}. Beside it go rate_limit and mcp_proxy")
+        name, options = split_entry(replace(node, value=kinds), KINDS.kind)
+        with options.located():
+            if folded(name) == "python":
+                entry, (name, options) = options, split_entry(options, "function or class")
+                is_path = entry.is_text and (":" in name or "." in name)
+                if is_path and not inspect.isclass(import_object("function", name, self._folder)):
+                    keys = _FunctionKeys.read(replace(entry, value={"python": entry}))
+                    return "python", ThreadedAdapter, keys
+            cls: type = KINDS.find(name, self._folder)
+        kind = folded(name) if folded(name) in KINDS.on_use else name
+        if kind == "model":
+            return kind, cls, read_model(ModelTargetKeys, options)
+        return kind, cls, options_of(cls, **MORE_KEYS.get(kind, {})).read(options)
 
-    def _model(self, settings: Settings) -> BaseLLM:
-        self.models.append((build_model(settings), settings))
-        return self.models[-1][0]
+    def _build(self, keys: Section) -> Any:
+        options = {key: self._built(value) for key, value in keys.given().items()}
+        with keys.located():
+            if isinstance(keys, _FunctionKeys):
+                return targets.import_target(keys.python, self._folder)
+            if isinstance(keys, ModelKeys):
+                own = keys.given(["system_prompt", "tools", "temperature"])
+                return targets.ChatModelTarget(self._built(keys), **own)
+            if self.kind == "mcp" and options.get("command"):
+                options.setdefault("cwd", self._folder)
+            if self.kind in ("http", "websocket") and self._timeout:
+                options.setdefault("timeout", self._timeout * 0.95)  # it may be above the default
+            target = construct(self._class, options, self.kind)
+            if self.kind in KINDS.on_use:
+                return target
+            self._secrets.find_in_fields(options)
+            return ThreadedAdapter(target, self.kind)
 
-    def _build_proxy(self) -> Any:
-        from eval_ai_redteam.targets.mcp_proxy import MCPProxy
+    def _built(self, value: Any) -> Any:
+        if isinstance(value, ModelKeys):
+            self.models.append((build_model(value), value))
+            return self.models[-1][0]
+        if isinstance(value, Section):
+            return {key: self._built(item) for key, item in value.given().items()}
+        return value
 
-        settings: Settings = self.settings["mcp_proxy"]
-        upstream = settings["upstream"]
-        self._secrets.find_in_fields([settings.get("headers"), settings.get("env")])
-        if isinstance(upstream, list):
-            upstream = [_beside(self._folder, word) for word in upstream]
-        with settings.located():
-            checks.whole_number("port", settings["port"])
-            return MCPProxy(**settings | {"upstream": upstream})
-
-    def _serve_practice(self) -> AbstractAsyncContextManager[Any]:
-        from eval_ai_redteam import practice
-
-        return practice.connect(hardened=self._own.get("hardened", False), model=self._backing)
-
-
-def check_names(node: Node) -> None:
-    """Each becomes a folder, on any system."""
-    taken = set()
-    for name, target in node.value.items() if isinstance(node.value, dict) else ():
-        is_device = re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", name.partition(".")[0])
-        with target.located():
-            if is_device or not re.fullmatch(r"\w([\w.-]{0,58}\w)?", name):
-                raise ConfigError(
-                    f"The target name {name!r} can't name a folder. "
-                    "Use up to 60 letters and digits, with . _ or - between them"
-                )
-            if name.casefold() in taken:
-                raise ConfigError(f"The target name {name!r} differs from another only in case")
-        taken.add(name.casefold())
-
-
-def _merged(base: Settings, user: Settings, keys: Mapping[str, Shape]) -> Settings:
-    if not (own := user.among(keys)):
-        return base
-    merged = Settings(user.node)
-    merged.update(_overlaid(base, own))
-    merged.nodes = base.nodes | user.nodes
-    return merged
-
-
-def _overlaid(base: Any, own: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(own, dict)):
-        return own
-    return {**base, **{key: _overlaid(base.get(key), value) for key, value in own.items()}}
-
-
-def _lower_case_tests(signs: Any) -> Any:
-    if isinstance(signs, dict):
-        return {key if key.startswith("$") else key.lower(): test for key, test in signs.items()}
-    return [_lower_case_tests(sign) for sign in signs] if isinstance(signs, list) else signs
-
-
-def _beside(folder: Path, word: str) -> str:
-    """A word of a command that names a file beside the configuration, as a whole path."""
-    return str(folder / word) if os.path.isfile(folder / word) else word
+    def _build_proxy(self, node: Node) -> Any:
+        keys = self.keys["mcp_proxy"] = options_of(targets.MCPProxy, ProxyKeys).read(node)
+        options = keys.given()
+        if isinstance(command := options.get("upstream"), list):
+            # The proxy has no `cwd`, so a file beside the configuration needs its whole path.
+            paths = [(self._folder / word, word) for word in command]
+            options["upstream"] = [str(p) if os.path.isfile(p) else word for p, word in paths]
+        with keys.located():
+            return construct(targets.MCPProxy, options, "mcp_proxy")

@@ -1,7 +1,7 @@
 """Serve the assistant on loopback, and connect to it as its customers."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -83,6 +83,18 @@ async def connect(
     """Serve the application, and give `RedTeamer.red_team` a target for each customer."""
     async with serve(hardened=hardened, model=model) as app, app.targets() as targets:
         yield targets
+
+
+@dataclass(frozen=True)
+class PracticeTarget:
+    """The `practice` kind of target in `redteam.yaml`. It logs in its own customers."""
+
+    hardened: bool = False
+    model: BaseLLM | None = None
+    customers = frozenset(customer.name for customer in bank.CUSTOMERS)
+
+    def connect(self) -> AbstractAsyncContextManager[dict[str, HTTPTarget]]:
+        return connect(hardened=self.hardened, model=self.model)
 
 
 async def _chat(assistant: Assistant, request: web.Request) -> web.Response:

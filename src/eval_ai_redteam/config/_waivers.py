@@ -1,15 +1,17 @@
-"""The gate and its waivers."""
+"""Waivers, in the configuration or in a table beside it."""
 
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from eval_ai_redteam._user_files.tables import read_rows
 from eval_ai_redteam._util.checks import not_blank
-from eval_ai_redteam.config._sections import section_of
-from eval_ai_redteam.config._shapes import PATH, TEXT, Converted, Either, ListOf
+from eval_ai_redteam.config._sections import Section
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.runs._records import Gate, Waiver
+from eval_ai_redteam.runs._records import Waiver
 
 _COLUMNS = {"finding": ("id", "finding_id"), "reason": (), "expires": ("expiry", "until")}
 _DATE_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
@@ -39,15 +41,13 @@ def read_waivers(path: Path) -> list[Waiver]:
     return waivers
 
 
-GATE = section_of(Gate, without=["waivers"], builds=True)
-_WAIVER = section_of(
-    Waiver,
-    builds=True,
-    reason=Converted(TEXT, lambda text, _: not_blank("reason", text)),
-    expires=Converted(TEXT, lambda text, _: read_date(text)),
-)
-WAIVERS = Either(
-    ListOf(_WAIVER),
-    Converted(_WAIVER, lambda waiver, _: [waiver]),
-    Converted(PATH, lambda path, _: read_waivers(path)),
+class _WaiverKeys(Section):
+    finding: str
+    reason: Annotated[str, AfterValidator(lambda reason: not_blank("reason", reason))]
+    expires: Annotated[str, AfterValidator(read_date)]
+
+
+Waivers = (
+    list[Annotated[_WaiverKeys, AfterValidator(lambda keys: Waiver(**keys.given()))]]
+    | Annotated[Path, AfterValidator(read_waivers)]
 )
