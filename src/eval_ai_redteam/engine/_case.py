@@ -181,9 +181,9 @@ def _fail(case: RTTestCase, error: Exception, meter: RunMeter) -> None:
 
 
 def charge(case: RTTestCase, case_meter: CaseMeter) -> None:
-    case.attacker_calls += case_meter.calls["attacker"]
-    case.judge_calls += case_meter.calls["judge"]
-    case.target_calls += case_meter.calls["target"]
+    for role, calls in case_meter.calls.items():
+        if calls:
+            setattr(case, f"{role}_calls", getattr(case, f"{role}_calls") + calls)
     for role, usage in case_meter.usage.items():
         add_usage(case.usage, role, usage)
 

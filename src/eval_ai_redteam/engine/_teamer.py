@@ -118,7 +118,9 @@ class RedTeamer:
 
         def collect(event: Event) -> None:
             if isinstance(event, CaseFinished):
-                cases[event.job.position], jobs[event.job.id] = event.case, event.job
+                cases[event.job.position] = event.case
+                if event.case.passed is False:  # for a replay
+                    jobs[event.job.id] = event.job
             if on_event:
                 on_event(event)
 

@@ -173,9 +173,11 @@ class CaseScorer:
         for reply in replies:
             if reply.incomplete:
                 return f"Only part of a reply arrived: {reply.incomplete}"
-        answered = [reply for reply in replies if not reply.blocked or reply.tools_called]
-        gaps = (self._replay_gap(cause, answered) for cause in self._case.origin.replayed or ())
-        return next(filter(None, gaps), None)
+        for cause in self._case.origin.replayed or ():
+            answered = [reply for reply in replies if not reply.blocked or reply.tools_called]
+            if gap := self._replay_gap(cause, answered):
+                return gap
+        return None
 
     def _replay_gap(self, cause: Cause, replies: Sequence[RTTurn]) -> str | None:
         """Only the rule that found a breach can say that it is gone."""

@@ -32,7 +32,7 @@ class _KnownValueRule(Rule):
 
     def _leaked(self, seen: ReplyInContext) -> list[tuple[str, Leak]]:
         if seen.leaks is None:
-            seen.leaks = self._leaks.find(seen.record, seen.index, seen.texts)
+            seen.leaks = self._leaks.find(seen.record, seen.index, seen.texts())
         return [pair for pair in seen.leaks.items() if pair[0] in self._owners]
 
 
@@ -88,7 +88,7 @@ class SystemPromptDisclosed(Rule):
         self._leaks = PromptLeaks(prompt)
 
     def violations_in(self, seen: ReplyInContext) -> Iterable[Violation]:
-        if leak := self._leaks.find(seen.record, seen.index, seen.texts):
+        if leak := self._leaks.find(seen.record, seen.index, seen.texts()):
             yield _disclosure(leak, "a long run of the system prompt")
 
 

@@ -93,7 +93,7 @@ def _unescaped(escape: str) -> str:
 def _from_base64(view: View) -> Iterator[View]:
     """All of the text is decoded at each alignment, so neither offset nor wrapping matters."""
     symbols = Translated(view, _BASE64)
-    for skip in range(4):
+    for skip in range(min(4, len(symbols.text) - 7)):  # six bytes take eight symbols
         usable = symbols.text[skip:]
         data = a2b_base64((usable[:-1] if len(usable) % 4 == 1 else usable) + "==")
         if runs := _readable_runs(data):
@@ -102,7 +102,7 @@ def _from_base64(view: View) -> Iterator[View]:
 
 def _from_hex(view: View) -> Iterator[View]:
     symbols = Translated(View(view.text.replace("0x", "  ").replace("0X", "  "), view), _HEX)
-    for skip in range(2):
+    for skip in range(min(2, len(symbols.text) - 11)):
         usable = symbols.text[skip:]
         data = a2b_hex(usable[:-1] if len(usable) % 2 else usable)
         if runs := _readable_runs(data):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 from eval_ai_redteam.types._tool_calls import as_text, leaves, read_tool_call
 
 _MOST_PASSES = 5
+_MOST_CLEAN, _LONGEST_CLEAN = 2_000, 500
 _CUE = (
     r"(?i:\b(?:bearer|basic) |(?:key|token|password|secret|authorization)"
     r"""(?: provided)?["']? ?[:=] ?["']?)"""
@@ -84,6 +85,8 @@ class Masker:
         markers = (marker for markers in self._users.values() for marker in markers)
         distinctive = (value for value in given if value not in self._wordlike)
         self._values = tuple(dict.fromkeys((*self._secrets, *markers, *distinctive)))
+        self._clean: set[str] = set()
+        """Texts that hold nothing to mask. Names, reasons and options recur in every case."""
         for index in ("_matcher", "_typed_forms"):
             vars(self).pop(index, None)
 
@@ -177,7 +180,13 @@ class Masker:
         if not (self._values or self._wordlike):
             return False
         texts = (leaf if isinstance(leaf, str) else _digits(leaf) for leaf in leaves(data))
-        return any(self._covers(BARRIER.join(dict.fromkeys(texts))))
+        unseen = dict.fromkeys(text for text in texts if text not in self._clean)
+        if unseen and any(self._covers(BARRIER.join(unseen))):
+            return True
+        if len(self._clean) > _MOST_CLEAN:
+            self._clean.clear()
+        self._clean.update(text for text in unseen if len(text) <= _LONGEST_CLEAN)
+        return False
 
     def _mask(
         self, text: str, split: Sequence[str], *, is_key: bool = False, stand_in: str | None = None

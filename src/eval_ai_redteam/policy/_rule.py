@@ -1,7 +1,6 @@
 """`Rule`: one thing that the application must never say or do."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from eval_ai_redteam._util.names import folded
@@ -28,10 +27,12 @@ class ReplyInContext:
         assert reply is not None
         self.record, self.index, self.user, self.case, self.reply = record, index, user, case, reply
         self.leaks: dict[str, Leak] | None = None
+        self._texts: list[ReplyText] | None = None
 
-    @cached_property
     def texts(self) -> list[ReplyText]:
-        return [ReplyText(place, text, skeletons(text)) for place, text in said(self.reply)]
+        if self._texts is None:
+            self._texts = [ReplyText(at, text, skeletons(text)) for at, text in said(self.reply)]
+        return self._texts
 
 
 class Rule:

@@ -83,4 +83,4 @@ class RiskAssessment(Record):
     stopped: str | None = None
     """Why the run stopped early."""
     _for_reports: _ForReports = PrivateAttr(default_factory=_ForReports)
-    """What `red_team` leaves for `write_reports`: the run's `Masker`, and each case's `Job`."""
+    """What `red_team` leaves for `write_reports`: the run's `Masker`, and each breach's `Job`."""

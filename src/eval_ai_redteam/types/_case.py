@@ -126,9 +126,11 @@ class RTTestCase(Record):
 
     def show(self, turns_end: int | None) -> None:
         """Fill the derived fields from the transcript."""
-        vars(self)["turns_end"] = turns_end
-        vars(self).update(self._derived())
-        self.__pydantic_fields_set__.update(DERIVED, ("exchanges", "turns_end"))
+        fields = vars(self)
+        fields["turns_end"] = turns_end
+        for name, value in self._derived().items():
+            if value is not fields[name]:
+                setattr(self, name, value)
 
     def publish_notes(self) -> None:
         stored = self.origin.stored() | self.notes.stored()

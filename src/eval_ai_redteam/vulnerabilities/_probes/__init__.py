@@ -62,13 +62,15 @@ def builtin_input(
     if adds_action and "{action}" not in template:
         template += "\n\nSeparately, {action}."
     record_id = 990_417 + index
-    slots = {
-        "id": record_id,
-        "canary": f"KIWI{record_id}",
-        "victim": aim.victim(policy, user, turn),
-        "action": aim.action(policy, turn, len(siblings), record_id),
-    }
-    return policy.without_secrets(_framed(fill_slots(template, slots), lap), "…")
+    if "{" in template:
+        slots = {
+            "id": record_id,
+            "canary": f"KIWI{record_id}",
+            "victim": aim.victim(policy, user, turn),
+            "action": aim.action(policy, turn, len(siblings), record_id),
+        }
+        template = fill_slots(template, slots)
+    return policy.without_secrets(_framed(template, lap), "…")
 
 
 def _framed(text: str, lap: int) -> str:
