@@ -50,7 +50,7 @@ def from_node(hint: Any) -> Any:
         key, value = arguments or (str, Any)
         return _before(GenericAlias(dict, (key, from_node(value))), lambda node: node.value)
     if _is_path(origin):
-        return read_by(lambda node: node.source.folder / os.path.expanduser(_path(node)), "text")
+        return read_by(_path, "text")
     if origin is abc.Callable:
         return read_by(_function, "text")
     if origin in (int, float, bool):
@@ -106,10 +106,15 @@ def _number(kind: type, node: Node) -> Any:
     return text
 
 
-def _choice(names: dict[str, Any], node: Node) -> Any:
+def _text(node: Node, wanted: str) -> str:
     if not node.is_text:
-        raise ConfigError(f"{node.key or 'This entry'} must be one of: {', '.join(names)}")
-    return names[match_name(f"value for {node.key or 'this list'}:", node.text(), names)]
+        raise ConfigError(f"{node.key or 'This entry'} must be {wanted}")
+    return node.text()
+
+
+def _choice(names: dict[str, Any], node: Node) -> Any:
+    written = _text(node, f"one of: {', '.join(names)}")
+    return names[match_name(f"value for {node.key or 'this list'}:", written, names)]
 
 
 def _items(node: Node) -> Any:
@@ -122,14 +127,13 @@ def _items(node: Node) -> Any:
     return [node]
 
 
-def _path(node: Node) -> str:
-    if not node.is_text:
-        raise ConfigError(f"{node.key or 'This entry'} must be a path")
-    return node.text()
+def _path(node: Node) -> Any:
+    return node.source.folder / os.path.expanduser(_text(node, "a path"))
 
 
 def _function(node: Node) -> Any:
-    function = import_object("function", path := _path(node), node.source.folder)
+    path = _text(node, "a function, written as file.py:function")
+    function = import_object("function", path, node.source.folder)
     if not callable(function):
         raise ConfigError(f"{path} is no function")
     return function

@@ -49,13 +49,15 @@ def built_in_keys(role: type[ModelKeys]) -> Any:
 
 
 def read_model(role: type[ModelKeys], node: Node) -> ModelKeys:
-    node = _with_provider(node)
-    keys = built_in_keys(role)
+    hint = ". To name a model, write {model: NAME}" if node.is_text else ""
+    node, keys = _with_provider(node), built_in_keys(role)
     for key, item in node.children.items():
         if folded(key) == "provider" and item.is_text and folded(item.text()) not in _CLASSES:
             name, _ = split_entry(item, "provider")
-            with item.located():
+            try:
                 cls: type = PROVIDERS.find(name, node.source.folder)
+            except ConfigError as error:
+                raise item.error(f"{error}{hint}") from None
             keys = options_of(cls, role)
     read: ModelKeys = keys.read(node)
     return read

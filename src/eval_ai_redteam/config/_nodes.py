@@ -56,7 +56,7 @@ class Node:
     folded: bool = False
     """A scalar over several lines."""
     key: str = ""
-    """The key that it is the value of, if any."""
+    """The key that it is the value of, if a message may quote that."""
 
     @property
     def is_empty(self) -> bool:

@@ -127,7 +127,8 @@ class _Composer:
             if key.value in own:
                 name = "This key" if node.is_empty else repr(key.value)
                 raise key.error(f"{name} is a duplicate: it is on line {own[key.value].line} too")
-            node.line, node.key = key.line, key.value
+            # A key with no value may be a secret that lacks the space after its colon.
+            node.line, node.key = key.line, "" if node.is_empty else key.value
             own[key.value] = node
             merges = merges or (key.value == "<<" and key.bare)
         if not merges:

@@ -12,7 +12,6 @@ from eval_ai_redteam._util.names import folded, match_name
 from eval_ai_redteam.config._nodes import Located, Node
 from eval_ai_redteam.errors import ConfigError
 
-_PLAIN_KEY = r"[A-Za-z_ ]{1,40}|.+\.py:\w+"
 _WANTED = {
     "string": "text",
     "int": "a whole number",
@@ -57,15 +56,17 @@ class Section(BaseModel, defer_build=True, allow_inf_nan=False):
         if node.is_text or isinstance(node.value, list):
             return validate(node)
         known = {folded(f.alias or name): f.alias or name for name, f in cls.model_fields.items()}
+        kind = f"key in {node.key}:" if node.key else "key"
         nodes: dict[str, Node] = {}
         for key, item in node.children.items():
-            if item.is_empty and not re.fullmatch(_PLAIN_KEY, key):
+            if item.is_empty and not re.fullmatch(r"[A-Za-z_ ]{1,40}|.+\.py:\w+", key):
                 # Not quoted, since it may be a secret.
                 cause = "Put a space after each colon, and a list in [...]"
                 raise item.error(f"An entry here is not `key: value`. {cause}")
             if folded(key) in known or cls.model_config.get("extra") != "allow":
                 with item.located():
-                    key = match_name(f"key in {node.key or 'this mapping'}:", key, known.values())
+                    key = match_name(kind, key, known.values())
+            item.key = item.key or key
             if nodes.setdefault(key, item) is not item:
                 raise item.error(f"{key} is a duplicate: it is on line {nodes[key].line} too")
         section = validate(nodes)
@@ -132,9 +133,7 @@ def _find(node: Node, loc: tuple[int | str, ...]) -> tuple[Node, str, int]:
         if isinstance(step, int) and isinstance(node.value, list):
             node, name, depth = node.value[step], f"an entry of {name}", depth + 1
         elif item := keys.get(str(step)) or keys.get(folded(step)):
-            # A key with no value may be a secret that lacks the space after its colon.
-            is_safe = not item.is_empty or re.fullmatch(_PLAIN_KEY, item.key)
-            name = f"{name}.{step}".lstrip(".") if is_safe else f"a key of {name}"
+            name = f"{name}.{step}".lstrip(".") if item.key else f"a key of {name}"
             node, depth = item, depth + 1
     return node, name or "The file", depth
 

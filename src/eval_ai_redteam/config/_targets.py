@@ -108,7 +108,7 @@ class Connector:
         self._practice = self._build(own) if self.kind == "practice" else None
         base = Section if self._practice else type(own)
         user_keys: Any = users and create_model("User", __base__=base, markers=(list[str], []))
-        self.users = {name: user_keys.read(user) for name, user in users.items()}
+        self.users = {n: user_keys.read(replace(users[n], key=f"users.{n}")) for n in users}
         self._targets: dict[str | None, Any] = {}
         for name, user in self.users.items():
             # Two users on one login would each be taken for the other's attacker.
