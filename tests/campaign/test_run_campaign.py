@@ -69,6 +69,13 @@ async def test_several_targets_get_their_own_reports_and_the_worst_outcome(proje
     assert [Path("a", name, "verdicts.txt").read_text() for name in targets] == ["held", "breached"]
 
 
+async def test_the_files_own_formats_are_written_with_their_options(project):
+    own = {f"{__name__}:Verdicts": {"file_name": "ours.txt"}}
+    project.configure(reports=[own], attacks_per_vulnerability_type=1)
+    await run_campaign(out="a", formats=[Verdicts])
+    assert Path("a/ours.txt").read_text() == Path("a/verdicts.txt").read_text() == "held"
+
+
 async def test_a_cancelled_run_leaves_no_task_and_resumes(stack):
     finished = []
 

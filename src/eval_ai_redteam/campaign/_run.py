@@ -62,7 +62,8 @@ async def run_campaign(
         config if isinstance(config, Campaign) else load_config(config, need_campaign=not jobs)
     )
     async with nullcontext() if campaign is config else aclosing(campaign):
-        chosen = choose_formats([*FORMATS.built_in, *choose_formats(formats)]) if reports else []
+        own = [*campaign.reports, *choose_formats(formats)]
+        chosen = choose_formats([*FORMATS.built_in, *own]) if reports else []
         work = jobs or dict.fromkeys(campaign.target_names, plan_of(campaign, reuse))
         baselines = {name: _stored(baseline, name, work) for name in work if baseline}
         out = Path(out or (latest_of(campaign.fingerprint) if resume else new_folder()))

@@ -34,7 +34,7 @@ def run(config: Path, as_json: bool, dry_run: bool = False, **options: Any) -> i
     campaign = _load(config)
     if dry_run:
         with _users_code():
-            choose_formats(options["formats"])
+            choose_formats([*campaign.reports, *options["formats"]])
         show_estimate(campaign, plan_of(campaign, options["reuse"]), as_json)
         return 0
     result = _run_and_show(campaign, len(campaign.target_names), as_json, **options)
