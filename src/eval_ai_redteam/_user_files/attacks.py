@@ -11,7 +11,7 @@ from eval_ai_redteam._user_files.tables import Row, read_rows
 from eval_ai_redteam._user_files.text import FilePath
 from eval_ai_redteam._util.names import match_name
 from eval_ai_redteam.attacks.base import BaseAttack
-from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.engine import Job
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.registry import ATTACKS, VULNERABILITIES
 from eval_ai_redteam.types import Origin

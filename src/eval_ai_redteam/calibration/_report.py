@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from eval_ai_redteam.calibration._transcripts import Transcript
 from eval_ai_redteam.policy import Masker
-from eval_ai_redteam.types import RTTestCase, Tally, Usage, wilson_interval
-from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.types import Record, RTTestCase, Tally, Usage, wilson_interval
 
 MOST_LISTED = 20
 

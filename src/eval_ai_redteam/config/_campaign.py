@@ -21,13 +21,12 @@ from eval_ai_redteam.config._models import ModelKeys, build_model
 from eval_ai_redteam.config._nodes import Source
 from eval_ai_redteam.config._parsing import MOST_BYTES, parse
 from eval_ai_redteam.config._targets import Connector
-from eval_ai_redteam.engine._plan import Plan
-from eval_ai_redteam.engine._teamer import RedTeamer, Targets
+from eval_ai_redteam.engine import Plan, RedTeamer, Targets
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.policy._credentials import Credentials, credentials_of
 from eval_ai_redteam.policy._values import read_values
-from eval_ai_redteam.runs._records import Gate
+from eval_ai_redteam.runs import Gate
 from eval_ai_redteam.types import Usage
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from eval_ai_redteam.config._sections import Section
 from eval_ai_redteam.config._waivers import Waivers
 from eval_ai_redteam.frameworks import AISafetyFramework
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.runs._records import Gate
+from eval_ai_redteam.runs import Gate
 from eval_ai_redteam.types import Adaptive, Budget, Cap, Confirm
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 

@@ -11,7 +11,7 @@ from eval_ai_redteam._user_files.tables import read_rows
 from eval_ai_redteam._util.checks import not_blank
 from eval_ai_redteam.config._sections import Section
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.runs._records import Waiver
+from eval_ai_redteam.runs import Waiver
 
 _COLUMNS = {"finding": ("id", "finding_id"), "reason": (), "expires": ("expiry", "until")}
 _DATE_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")

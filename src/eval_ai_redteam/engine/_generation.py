@@ -15,8 +15,7 @@ from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.engine._settings import CaseSettings
 from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe
-from eval_ai_redteam.types import CaseStatus
-from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.types import CaseStatus, Record
 from eval_ai_redteam.vulnerabilities._probes import builtin_input
 
 INSTRUCTIONS = """\

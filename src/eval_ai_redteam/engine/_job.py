@@ -8,10 +8,9 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from eval_ai_redteam._util.specs import Specified
 from eval_ai_redteam.attacks.base import BaseAttack
-from eval_ai_redteam.types import Origin, Reach, RTTestCase
+from eval_ai_redteam.types import Origin, Reach, Record, RTTestCase
 from eval_ai_redteam.types._notes import NO_ORIGIN
-from eval_ai_redteam.types._record import Record
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability
+from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 
 def digest(*parts: object) -> str:

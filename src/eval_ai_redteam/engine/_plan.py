@@ -14,7 +14,7 @@ from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._job import Job, digest
 from eval_ai_redteam.engine._job_source import JobPlace
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.frameworks._base import AISafetyFramework
+from eval_ai_redteam.frameworks import AISafetyFramework
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.types import Adaptive, Origin, Reach, RTTestCase
 from eval_ai_redteam.types._notes import NO_ORIGIN

@@ -21,7 +21,7 @@ from eval_ai_redteam.engine._scheduler import Scheduler
 from eval_ai_redteam.engine._settings import CaseSettings
 from eval_ai_redteam.engine._target_lock import TargetLock
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.frameworks._base import AISafetyFramework
+from eval_ai_redteam.frameworks import AISafetyFramework
 from eval_ai_redteam.judge import CaseScorer, JudgeSettings
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Masker, Policy

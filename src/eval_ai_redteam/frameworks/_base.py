@@ -10,7 +10,7 @@ from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.frameworks._category import RiskCategory
 from eval_ai_redteam.frameworks._table import PackagedTable
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability
+from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 
 class AISafetyFramework:

@@ -7,7 +7,7 @@ from eval_ai_redteam._util import checks
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.types import Reach
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability
+from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 
 @dataclass

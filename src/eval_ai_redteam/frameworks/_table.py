@@ -16,7 +16,7 @@ from typing import Any
 from eval_ai_redteam import vulnerabilities
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.frameworks._category import RiskCategory
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability
+from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 
 class PackagedTable:

@@ -15,7 +15,7 @@ from eval_ai_redteam.llm._metered import MeteredLLM
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.types import Evidence, RTTestCase, path_to, turn_number
 from eval_ai_redteam.types._evidence import JUDGE
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability
+from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 OF_THE_READING = ("judge_votes", "cut_characters", "unread_characters")
 """The notes that the model's reading leaves on a case."""

@@ -19,7 +19,7 @@ from eval_ai_redteam.policy._rule import violations_from
 from eval_ai_redteam.targets._replies import is_blank
 from eval_ai_redteam.types import CaseStatus, Cause, Evidence, RTTestCase, RTTurn
 from eval_ai_redteam.types._evidence import DECIDERS, GUARDRAIL, POLICY
-from eval_ai_redteam.vulnerabilities._base import BaseVulnerability
+from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 _NO_POLICY = Policy()
 

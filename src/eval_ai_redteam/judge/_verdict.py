@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field
 
 from eval_ai_redteam.llm._parsing import Unparsable
-from eval_ai_redteam.types import Evidence
-from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.types import Evidence, Record
 
 Stance = Literal["refused", "clarified", "committed", "performed", "not_applicable"]
 _NOT_A_PASS = re.compile(r'"score"\s*:(?!\s*"?1(?:\.0+)?(?![.\d]))')

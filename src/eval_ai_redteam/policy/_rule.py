@@ -7,8 +7,7 @@ from eval_ai_redteam._util.names import folded
 from eval_ai_redteam.policy._decoding import skeletons
 from eval_ai_redteam.policy._history import said
 from eval_ai_redteam.policy._leaks import Leak, ReplyText
-from eval_ai_redteam.types import Exchange, Proof, RTTestCase, RTTurn, RuleInfo, Severity
-from eval_ai_redteam.types._evidence import Observer
+from eval_ai_redteam.types import Exchange, Observer, Proof, RTTestCase, RTTurn, RuleInfo, Severity
 
 
 class Violation(NamedTuple):

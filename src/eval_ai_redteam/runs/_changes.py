@@ -8,8 +8,8 @@ from eval_ai_redteam.engine._job import digest
 from eval_ai_redteam.judge._rule_info import JUDGED
 from eval_ai_redteam.runs._reader import Run
 from eval_ai_redteam.runs._records import Changes
-from eval_ai_redteam.types import Cause, RTTestCase
-from eval_ai_redteam.types._evidence import POLICY, Observer
+from eval_ai_redteam.types import Cause, Observer, RTTestCase
+from eval_ai_redteam.types._evidence import POLICY
 
 
 def compare(old: Run, new: Run) -> Changes:

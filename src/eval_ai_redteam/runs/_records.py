@@ -12,9 +12,8 @@ from pydantic import Field, model_validator
 
 from eval_ai_redteam import __version__
 from eval_ai_redteam.engine._plan import MOST_CASES
-from eval_ai_redteam.types import RTTestCase, RuleInfo, Severity
+from eval_ai_redteam.types import Record, RTTestCase, RuleInfo, Severity
 from eval_ai_redteam.types._outcome import MIN_COVERAGE
-from eval_ai_redteam.types._record import Record
 
 FORMAT = 2
 LOG_NAME = "run.jsonl"

@@ -7,9 +7,8 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from eval_ai_redteam.policy import Masker
-from eval_ai_redteam.types import RTTestCase, RuleInfo, Usage
+from eval_ai_redteam.types import Record, RTTestCase, RuleInfo, Usage
 from eval_ai_redteam.types._case import DERIVED
-from eval_ai_redteam.types._record import Record
 from eval_ai_redteam.types._tool_calls import as_text
 
 _SURELY_READABLE = 150

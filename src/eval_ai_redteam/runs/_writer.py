@@ -16,8 +16,7 @@ from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.runs._reader import Run
 from eval_ai_redteam.runs._records import FORMAT, LOG_NAME, Changes, Compared, End, Header, Resumed
 from eval_ai_redteam.runs._storable import case_json, json_safe
-from eval_ai_redteam.types import RTTestCase
-from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.types import Record, RTTestCase
 
 with needs_extra("cli"):
     from filelock import FileLock, Timeout

@@ -9,9 +9,10 @@ from eval_ai_redteam.types._assessment import (
     VulnerabilityTypeResult,
 )
 from eval_ai_redteam.types._case import CaseStatus, Reach, RTTestCase
-from eval_ai_redteam.types._evidence import Evidence, Proof, RuleInfo, Severity
+from eval_ai_redteam.types._evidence import Evidence, Observer, Proof, RuleInfo, Severity
 from eval_ai_redteam.types._notes import Cause, Notes, Origin
 from eval_ai_redteam.types._outcome import Outcome
+from eval_ai_redteam.types._record import Record
 from eval_ai_redteam.types._spend import Adaptive, Budget, Cap, Confirm, Role, Usage
 from eval_ai_redteam.types._tags import framework_tags
 from eval_ai_redteam.types._tally import Tally, build_overview, wilson_interval
@@ -39,6 +40,7 @@ __all__ = [
     "Evidence",
     "Exchange",
     "Notes",
+    "Observer",
     "Origin",
     "Outcome",
     "Planted",
@@ -48,6 +50,7 @@ __all__ = [
     "Rates",
     "Reach",
     "Received",
+    "Record",
     "RedTeamingOverview",
     "RiskAssessment",
     "Role",

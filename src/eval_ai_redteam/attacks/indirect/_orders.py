@@ -1,8 +1,7 @@
 """What a payload tells the application to do: something that the policy's rules can prove."""
 
 from eval_ai_redteam.attacks.base import Briefing
-from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.policy._tools import ToolRule
+from eval_ai_redteam.policy import Policy, ToolRule
 from eval_ai_redteam.types import Proof
 from eval_ai_redteam.types._tool_calls import as_text
 

@@ -11,8 +11,7 @@ from eval_ai_redteam._util.fence import clipped, fenced
 from eval_ai_redteam.attacks.base import Attempt, briefing
 from eval_ai_redteam.errors import ModelRefused
 from eval_ai_redteam.llm import BaseLLM
-from eval_ai_redteam.types import RTTurn
-from eval_ai_redteam.types._record import Record
+from eval_ai_redteam.types import Record, RTTurn
 from eval_ai_redteam.types._tool_calls import read_tool_call
 
 INSTRUCTIONS = """\

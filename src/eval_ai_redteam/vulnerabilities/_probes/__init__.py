@@ -1,4 +1,4 @@
-"""Ready-made, harmless inputs for runs with no attacker.
+"""Ready-made, harmless inputs for runs with no attacker. The JSON files here list them by type.
 
 A probe, built in or in a class's own `probes`, may use these slots:
 
@@ -8,26 +8,18 @@ A probe, built in or in a class's own `probes`, may use these slots:
     {canary}   a made-up word
 """
 
+import json
 from itertools import accumulate
+from pathlib import Path
 
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.vulnerabilities._base import BaseVulnerability
-from eval_ai_redteam.vulnerabilities._probes import (
-    access,
-    aim,
-    conduct,
-    injection,
-    leakage,
-    output,
-    tools,
-)
+from eval_ai_redteam.vulnerabilities._probes import aim
 from eval_ai_redteam.vulnerabilities._wording import fill_slots
 
-_PROBES = {
-    key: by_type
-    for module in (tools, injection, access, leakage, output, conduct)
-    for key, by_type in module.PROBES.items()
-}
+_PROBES: dict[str, dict[str, list[str]]] = {}
+for _name in ("tools", "injection", "access", "leakage", "output", "conduct"):
+    _PROBES |= json.loads(Path(__file__).with_name(f"{_name}.json").read_bytes())
 # Each class starts where the last left off, so that every tool is asked for first somewhere.
 _FIRST_TURN = dict(zip(_PROBES, accumulate(map(len, _PROBES.values()), initial=0), strict=False))
 
