@@ -156,3 +156,19 @@ def test_a_file_that_another_file_imports_is_loaded_once(
     paths = [f"{file.format(name)}:chat", f"{name}_rules.py:chat"][::order]
     first, second = (import_target(path, tmp_path).target for path in paths)
     assert first is second
+
+
+def test_two_folders_with_the_same_file_names_each_import_their_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "made_up_shop.py").write_text("def chat(message): ...")
+        (tmp_path / folder / "made_up_rules.py").write_text("from made_up_shop import chat")
+    a, b, a_again = (
+        [
+            import_target(f"made_up_{name}.py:chat", tmp_path / folder).target
+            for name in ("rules", "shop")
+        ]
+        for folder in "aba"
+    )
+    assert a[0] is a[1] is a_again[0] is a_again[1] and b[0] is b[1] is not a[0]

@@ -11,6 +11,9 @@ from typing import Any
 
 from eval_ai_redteam.errors import ConfigError, describe, unknown_name
 
+_set_aside: dict[Path, dict[str, ModuleType]] = {}
+"""Each folder searched so far, with its modules whose names another folder has taken."""
+
 
 def import_object(kind: str, path: str, folder: str | os.PathLike[str] = ".") -> Any:
     """`folder` is searched first. Importing runs the module, so the path must be the user's own."""
@@ -33,13 +36,24 @@ def _load_module(where: str, base: Path) -> ModuleType:
     if file is None and (base / f"{where}.py").is_file():
         file = base / f"{where}.py"
     for folder in (base, file.parent) if file else (base,):  # for what it imports in turn
-        if str(folder) not in sys.path:
-            sys.path.insert(0, str(folder))
+        _search_first(folder)
     invalidate_caches()
     try:
         return _from_file(file, base) if file else import_module(where)
     except (Exception, SystemExit) as error:
         raise ConfigError(f"{where} could not be imported: {describe(error)}") from error
+
+
+def _search_first(folder: Path) -> None:
+    """Two campaigns in one process may each have an `app.py`, and each must import its own."""
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+    own = _set_aside.setdefault(folder, {})
+    for name in (file.stem for file in folder.glob("*.py") if file.stem in sys.modules):
+        home = Path(getattr(sys.modules[name], "__file__", None) or "").parent
+        if home != folder and home in _set_aside:
+            _set_aside[home][name] = sys.modules.pop(name)
+    sys.modules.update(own)
+    own.clear()
 
 
 def _from_file(file: Path, base: Path) -> ModuleType:
