@@ -22,4 +22,4 @@ def test_only_a_rules_own_file_spells_its_id():
     # "secret" and "system_prompt" are also a word in header names and a key of the policy.
     for rule in {*BUILT_IN_RULES, RefusalCommitment}:
         if "_" in rule.id and rule.id != rule.built_in_proof:
-            assert sum(bool(re.search(f"[\"']{rule.id}", text)) for text in SOURCES.values()) == 1
+            assert sum(bool(re.search(f"[\"']{rule.id}\\b", text)) for text in SOURCES.values()) == 1
