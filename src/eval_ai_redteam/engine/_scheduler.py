@@ -51,18 +51,26 @@ class Scheduler:
     async def _run_all(self, jobs: Iterable[Job], used_inputs: set[int] | None) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
-                for job, slot in with_slots(jobs, used_inputs):
-                    while self._is_full():
-                        self._one_finished.clear()
-                        await self._one_finished.wait()
-                    if self._meter.stopped:
-                        self._finished(job, not_run(job, self._meter))
-                    else:
-                        self._in_flight += 1
-                        tasks.create_task(self._run_one(job, slot))
+                await self._start_all(jobs, used_inputs, tasks)
         except ExceptionGroup as failures:
             # Cases don't raise, so this is the caller's own fault, such as a listener's full disk.
             raise failures.exceptions[0] from None
+
+    async def _start_all(
+        self, jobs: Iterable[Job], used_inputs: set[int] | None, tasks: asyncio.TaskGroup
+    ) -> None:
+        for job, slot in with_slots(jobs, used_inputs):
+            await self._wait_for_room()
+            if self._meter.stopped:
+                self._finished(job, not_run(job, self._meter))
+            else:
+                self._in_flight += 1
+                tasks.create_task(self._run_one(job, slot))
+
+    async def _wait_for_room(self) -> None:
+        while self._is_full():
+            self._one_finished.clear()
+            await self._one_finished.wait()
 
     def _is_full(self) -> bool:
         """Under a cap, the last calls go to finishing cases rather than to starting more."""
