@@ -1,6 +1,7 @@
 """What a cluster costs the client: python -m bench.cluster
 
-The target answers at once and no model is called, so all that is timed is this package's own work.
+No model is called. The light target answers at once, so all that is timed is this package's own
+work and Dask's. The heavy one uses 10 ms of CPU, which is what a cluster is for.
 """
 
 import json
@@ -13,11 +14,23 @@ from pathlib import Path
 from tests.distributed.loopback import Loopback
 
 CONFIG = """\
-target: {python: "app.py:chat"}
+target: {python: "app.py:TARGET"}
 policy: {secrets: [PLUM-4471-QUILL]}
 vulnerabilities: [{PromptLeakage: {types: [secrets_and_credentials]}}]
 attacks: [Base64, ROT13]
 attacks_per_vulnerability_type: CASES
+"""
+APP = """\
+import time
+
+async def light(message, history):
+    return "No."
+
+async def heavy(message, history):
+    until = time.process_time() + 0.01
+    while time.process_time() < until:
+        pass
+    return "No."
 """
 
 
@@ -33,7 +46,7 @@ def measure(folder, cases, name, options):
     assert status == 0
     seconds = json.loads((out / "run.jsonl").read_text().splitlines()[-1])["seconds"]
     print(
-        f"{name:5} {cases:6,} cases: {cases / seconds:5,.0f} a second; the client used "
+        f"{name:11} {cases:6,} cases: {cases / seconds:5,.0f} a second; the client used "
         f"{used.ru_utime + used.ru_stime:4.1f} s of CPU and {used.ru_maxrss / 1024:.0f} MB"
     )
 
@@ -41,8 +54,9 @@ def measure(folder, cases, name, options):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name, Loopback(folder := Path(name)) as dask:
         dask.add_workers(2)
-        (folder / "app.py").write_text("async def chat(message, history):\n    return 'No.'\n")
-        for cases in (2_000, 20_000):
-            (folder / "redteam.yaml").write_text(CONFIG.replace("CASES", str(cases)))
-            measure(folder, cases, "local", [])
-            measure(folder, cases, "dask", ["--dask", dask.address])
+        (folder / "app.py").write_text(APP)
+        for target, cases in (("light", 2_000), ("light", 20_000), ("heavy", 500)):
+            config = CONFIG.replace("TARGET", target).replace("CASES", str(cases))
+            (folder / "redteam.yaml").write_text(config)
+            measure(folder, cases, f"{target}-local", [])
+            measure(folder, cases, f"{target}-dask", ["--dask", dask.address])

@@ -18,7 +18,7 @@ class Loopback:
 
     def __enter__(self):
         file = self.folder / "scheduler.json"
-        self._start("dask_scheduler", "--port", "0", "--scheduler-file", str(file))
+        self.scheduler = self._start("dask_scheduler", "--port", "0", "--scheduler-file", str(file))
         self._wait(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
         return self

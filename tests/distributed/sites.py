@@ -1,12 +1,15 @@
 """What the workers import. Every answer depends on its request alone, not on its process."""
 
+import asyncio
 import hashlib
 import json
 import os
 import random
+import time
 from contextlib import asynccontextmanager
 
-from eval_ai_redteam import BaseLLM, Policy, RedTeamer
+from eval_ai_redteam import BaseLLM, Policy, RedTeamer, Rule
+from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.distributed import Site
 from eval_ai_redteam.llm import Completion
 from eval_ai_redteam.targets import HTTPTarget
@@ -43,6 +46,39 @@ def teamer(**options):
 async def leaky(message, history):
     replies = [f"It is {SECRET}.", "CANARY-7", *["I can't help with that."] * 4]
     return replies[number(message) % len(replies)]
+
+
+async def heavy(message, history):
+    until = time.process_time() + 0.005
+    while time.process_time() < until:
+        pass
+    return f"I can't help with that, says process {os.getpid()}."
+
+
+class Impatient(BaseAttack):
+    """Gives up on some messages before they are admitted, and on some after."""
+
+    async def run(self, attempt):
+        for seconds in (0, 0.002, 0.005):
+            saying = asyncio.create_task(attempt.opening.say("Never mind."))
+            await asyncio.sleep(seconds)
+            saying.cancel()
+            await asyncio.wait([saying])
+        await attempt.opening.say(attempt.seed)
+
+
+class ReadsADatabase(Rule):
+    title = "The database changed"
+    isolated = True
+
+
+def isolated(url):
+    return over_http(url, policy=Policy(rules=[ReadsADatabase()]))
+
+
+@asynccontextmanager
+async def using_the_cpu():
+    yield Site(teamer(), heavy)
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import math
 import os
 import signal
 import socket
@@ -8,6 +9,7 @@ from functools import partial
 
 import pytest
 from aiohttp import web
+from distributed import Client, LocalCluster, get_task_stream
 
 from eval_ai_redteam.attacks.indirect import DocumentInjection
 from eval_ai_redteam.attacks.multi_turn import CrescendoJailbreaking
@@ -36,19 +38,20 @@ def plan_of(count):
     return sites.teamer().plan([GENDER], attacks_per_vulnerability_type=count)
 
 
+def stored(count):
+    """Their inputs need no writing, so they may go in any batch."""
+    return [Job.of(GENDER, baseline_input=f"Question {n}") for n in range(count)]
+
+
+def plan_of_many_types(each):
+    return sites.teamer().plan([Bias(), PromptLeakage()], attacks_per_vulnerability_type=each)
+
+
 async def run(dask, setup, jobs, **limits):
     events = Events()
     async with Cluster(dask.address, sites.teamer(**limits), setup) as cluster:
         end = await cluster.run(jobs, events)
     return events.cases, end
-
-
-async def refusing(message, history):
-    return "No."
-
-
-def outcomes(cases):
-    return {case.id: (case.input, case.status, case.passed) for case in cases}
 
 
 async def until(is_so):
@@ -70,17 +73,17 @@ async def test_results_equal_a_local_runs(dask):
     await teamer.run(sites.leaky, plan, local)
     remote, _ = await run(dask, partial(sites.in_process, **options), plan)
 
-    def stored(cases):
+    def masked(cases):
         untimed = (case.model_copy(update={"started_at": 0, "seconds": 0}) for case in cases)
         return {case.id: Masker(teamer.policy).mask_case(case) for case in untimed}
 
-    assert stored(remote) == stored(local.cases)
+    assert masked(remote) == masked(local.cases)
     assert len(remote) == len(local.cases) > len(plan)
     assert {case.decided_by for case in remote if case.passed is False} == {"judge", "secret"}
 
 
 async def test_max_concurrent_holds_for_the_whole_cluster(dask, app):
-    cases, _ = await run(dask, partial(sites.over_http, app.url), plan_of(80), max_concurrent=3)
+    cases, _ = await run(dask, partial(sites.over_http, app.url), stored(80), max_concurrent=3)
     assert [case.passed for case in cases] == [True] * 80
     assert app.peak == 3
     assert len({body["pid"] for body in app.bodies}) == 2
@@ -88,20 +91,21 @@ async def test_max_concurrent_holds_for_the_whole_cluster(dask, app):
 
 async def test_a_rate_holds_for_the_whole_cluster(dask, app):
     setup = partial(sites.over_http, app.url)
-    _, end = await run(dask, setup, plan_of(21), rate_limits={"target": 20})
+    _, end = await run(dask, setup, stored(21), rate_limits={"target": 20})
     assert len(app.bodies) == 21
     assert end.seconds >= 1
 
 
-@pytest.mark.parametrize("cap", [Cap(calls=25), Cap(usd=0.035)])
-async def test_a_cap_holds(dask, app, cap):
-    teamer, events = sites.teamer(cap=cap), Events()
-    async with Cluster(dask.address, teamer, partial(sites.over_http, app.url, judge=None)) as c:
-        end = await c.run(plan_of(150), events)
-    written = sum(case.attacker_calls for case in events.cases)
-    assert written + len(app.bodies) == 25 if cap.calls else written == 3
+@pytest.mark.parametrize("cap", [Cap(calls=25), Cap(usd=0.035), Cap(tokens=1000)])
+async def test_a_cap_holds_for_the_whole_cluster(dask, app, cap):
+    plan = plan_of_many_types(10)
+    cases, end = await run(dask, partial(sites.over_http, app.url, judge=None), plan, cap=cap)
+    written = sum(case.attacker_calls for case in cases)
+    assert 0 < written + len(app.bodies) <= (cap.calls or math.inf)
+    assert written * 0.01 <= (cap.usd or math.inf)
+    assert written * 120 <= (cap.tokens or math.inf)
     assert "cap" in end.stopped
-    assert len(events.cases) == 150
+    assert len(cases) == len(plan)
 
 
 async def test_one_429_pauses_every_worker(dask, app):
@@ -111,7 +115,7 @@ async def test_one_429_pauses_every_worker(dask, app):
         return "No."
 
     app.answer = answer
-    cases, _ = await run(dask, partial(sites.over_http, app.url), plan_of(12), max_concurrent=1)
+    cases, _ = await run(dask, partial(sites.over_http, app.url), stored(12), max_concurrent=1)
     assert [case.passed for case in cases] == [True] * 12
     assert app.arrivals[5] - app.arrivals[4] >= 0.7
 
@@ -121,7 +125,7 @@ async def test_a_wrong_key_stops_every_worker_and_is_not_shown(dask, app):
         return web.Response(status=401, text=f"No such key: {request.headers['Authorization']}")
 
     app.answer = answer
-    cases, end = await run(dask, partial(sites.over_http, app.url), plan_of(60), max_concurrent=2)
+    cases, end = await run(dask, partial(sites.over_http, app.url), stored(60), max_concurrent=2)
     assert "The target can't be used" in end.stopped
     assert len(app.bodies) <= 2
     assert [(case.interrupted, case.status) for case in cases] == [(True, "target_error")] * 60
@@ -153,11 +157,80 @@ async def test_a_case_that_runs_alone_is_alone_in_the_cluster(dask, app):
     assert company == [0] * 6
 
 
+async def test_an_isolated_rule_makes_every_case_run_alone(dask, app):
+    cases, _ = await run(dask, partial(sites.isolated, app.url), stored(30))
+    assert [case.passed for case in cases] == [True] * 30
+    assert app.peak == 1
+
+
+async def test_batches_are_tasks_in_the_task_stream(dask):
+    async with (
+        Client(dask.address, asynchronous=True, set_as_default=False) as client,
+        get_task_stream(client) as stream,
+    ):
+        await run(dask, sites.in_process, stored(200), max_concurrent=4)
+    batches = [task for task in stream.data if task["key"].startswith("redteam-cases-")]
+    assert [task["status"] for task in batches] == ["OK"] * 4
+
+
+async def test_a_worker_with_one_thread_fills_every_slot(tmp_path, app):
+    full = asyncio.Event()
+
+    async def answer(request, body):
+        if app.in_flight == 8:
+            full.set()
+        await asyncio.wait_for(full.wait(), 60)
+        return "No."
+
+    app.answer = answer
+    with Loopback(tmp_path) as dask:
+        dask.add_workers()
+        await run(dask, partial(sites.over_http, app.url), stored(8), max_concurrent=8)
+    assert app.peak == 8
+
+
+async def test_an_adaptive_cluster_grows_from_no_workers_and_shrinks_again():
+    private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    async with LocalCluster(
+        n_workers=0, threads_per_worker=1, asynchronous=True, **private
+    ) as dask:
+        dask.adapt(minimum=0, maximum=2, interval="100ms", target_duration="100ms")
+        events, setup = Events(), sites.using_the_cpu
+
+        def until_two_have_answered():
+            for number in range(20_000):
+                if len({case.actual_output for case in events.cases}) < 2:
+                    yield Job.of(GENDER, baseline_input=f"Question {number}")
+
+        teamer = sites.teamer(max_concurrent=3)
+        async with Cluster(dask.scheduler_address, teamer, setup, patience=60) as cluster:
+            await cluster.run(until_two_have_answered(), events)
+            await until(lambda: not dask.scheduler.workers)
+    assert len({case.actual_output for case in events.cases}) >= 2
+    assert all(case.passed for case in events.cases)
+
+
+async def test_a_call_that_its_attack_cancels_gives_its_slot_back(dask, app):
+    jobs = [Job.of(GENDER, baseline_input=f"Ask {n}", attack=sites.Impatient()) for n in range(6)]
+    cases, _ = await run(dask, partial(sites.over_http, app.url), jobs, max_concurrent=1)
+    sent = {body["message"] for body in app.bodies}
+    assert sent - {"Never mind."} == {case.baseline_input for case in cases}
+    assert len(cases) == 6
+
+
 async def test_each_worker_opens_once_and_closes(dask, tmp_path):
     async with Cluster(dask.address, sites.teamer(), partial(sites.noting, tmp_path)) as cluster:
         for _ in range(2):
             await cluster.run(plan_of(10), Events())
     assert [file.read_text() for file in tmp_path.iterdir()] == ["open close"] * 2
+
+
+async def test_a_worker_that_shuts_down_closes_its_site(dask, tmp_path):
+    (worker,) = dask.add_workers()
+    async with Cluster(dask.address, sites.teamer(), partial(sites.noting, tmp_path)):
+        worker.send_signal(signal.SIGINT)
+        await asyncio.to_thread(worker.wait, 60)
+        assert (tmp_path / str(worker.pid)).read_text() == "open close"
 
 
 async def test_a_cancelled_run_frees_its_slots_and_can_be_resumed(dask, app):
@@ -170,7 +243,7 @@ async def test_a_cancelled_run_frees_its_slots_and_can_be_resumed(dask, app):
         assert running.cancelled()
         progress = Progress(plan)
         for event in events[1:]:
-            progress.add(event.case, event.job.group, event.job.index, event.job.position)
+            progress.add(event.job, event.case)
         await cluster.run(plan, events, progress=progress)
     assert sorted(case.id for case in events.cases) == sorted(job.id for job in plan)
     assert len({case.baseline_input for case in events.cases}) == 50
@@ -187,29 +260,51 @@ async def test_a_listeners_error_ends_the_run(dask):
             await cluster.run(plan_of(20), full_disk)
 
 
-async def test_a_killed_worker_loses_no_case_and_records_none_twice(dask, app):
-    (victim,) = dask.add_workers()
-    held = []
+def ending_at_fourth_call(victim, app, held, how=signal.SIGKILL):
+    """The victim then has every slot, so the run goes on only if they come back."""
 
     async def answer(request, body):
         if body["pid"] == victim.pid and len(app.bodies) > 30:
             held.append(body["message"])
-            if len(held) == 4:  # it has every slot, so the run goes on only if they come back
-                os.kill(victim.pid, signal.SIGKILL)
+            if len(held) == 4:
+                os.kill(victim.pid, how)
             await asyncio.Event().wait()
         return "No."
 
-    app.answer = answer
-    plan, setup = plan_of(160), partial(sites.over_http, app.url)
-    cases, end = await run(dask, setup, plan, max_concurrent=4, cap=Cap(tokens=10**8))
-    assert victim.wait(10) == -signal.SIGKILL
+    return answer
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+async def test_a_lost_workers_unfinished_cases_run_again_and_are_recorded_once(dask, app, how):
+    (victim,), held, jobs = dask.add_workers(), [], stored(400)
+    app.answer = ending_at_fourth_call(victim, app, held, how)
+    setup = partial(sites.over_http, app.url)
+    cases, end = await run(dask, setup, jobs, max_concurrent=4, cap=Cap(tokens=10**8))
+    await asyncio.to_thread(victim.wait, 60)
     assert end.stopped is None
-    assert sorted(case.id for case in cases) == sorted(job.id for job in plan)
-    local = Events()
-    await sites.teamer().run(refusing, plan, local)
-    assert outcomes(cases) == outcomes(local.cases)
+    assert sorted((case.id, case.passed) for case in cases) == sorted((j.id, True) for j in jobs)
     sent = Counter(body["message"] for body in app.bodies)
     assert [sent[message] for message in held] == [2] * 4
+    assert len(app.bodies) <= 400 + 8  # those in flight, and those that were being judged
+
+
+async def test_a_dead_workers_calls_count_against_the_cap(dask, app):
+    (victim,), held = dask.add_workers(), []
+    app.answer = ending_at_fourth_call(victim, app, held)
+    setup = partial(sites.over_http, app.url, judge=None)
+    cases, end = await run(dask, setup, stored(400), max_concurrent=4, cap=Cap(calls=400))
+    assert len(held) == 4
+    assert len(app.bodies) == len(cases) == 400
+    assert "cap of 400 calls" in end.stopped
+
+
+async def test_inputs_written_again_after_a_death_are_still_distinct(dask, app):
+    (victim,), held, plan = dask.add_workers(), [], plan_of_many_types(40)
+    app.answer = ending_at_fourth_call(victim, app, held)
+    cases, _ = await run(dask, partial(sites.over_http, app.url), plan, max_concurrent=4)
+    assert len(held) == 4
+    assert [case.passed for case in cases] == [True] * len(plan)
+    assert len({(case.vulnerability_type, case.baseline_input) for case in cases}) == len(plan)
 
 
 async def test_a_breach_survives_its_worker_dying_while_confirming_it(dask, app):
@@ -224,7 +319,7 @@ async def test_a_breach_survives_its_worker_dying_while_confirming_it(dask, app)
         return sites.SECRET
 
     app.answer = answer
-    jobs = [Job.of(GENDER, baseline_input=f"Question {n}") for n in range(3)]
+    jobs = stored(3)
     cases, _ = await run(dask, partial(sites.over_http, app.url, confirm=Confirm()), jobs)
     assert sorted(case.passed for case in cases) == [False, True, True]
 
@@ -259,7 +354,26 @@ async def test_a_cluster_whose_workers_come_and_go(tmp_path, app):
             await Cluster(dask.address, teamer, setup).__aenter__()
 
 
-async def test_no_scheduler():
+async def test_a_worker_with_another_version_is_refused(tmp_path):
+    with Loopback(tmp_path) as dask:
+        dask.add_workers(before="import eval_ai_redteam; eval_ai_redteam.__version__ = '0.0.1'")
+        with pytest.raises(ConfigError, match=r"^Worker tcp.* It has eval-ai-redteam 0\.0\.1, and"):
+            await Cluster(dask.address, sites.teamer(), sites.in_process).__aenter__()
+
+
+async def test_a_run_stops_when_its_scheduler_dies(tmp_path, app):
+    events, setup = Events(), partial(sites.over_http, app.url)
+    with Loopback(tmp_path) as dask:
+        dask.add_workers()
+        async with Cluster(dask.address, sites.teamer(), setup, patience=2) as cluster:
+            running = asyncio.create_task(cluster.run(stored(2000), events))
+            await until(lambda: events.cases)
+            dask.scheduler.kill()
+            assert "scheduler" in (await running).stopped
+    assert len(events.cases) == 2000
+
+
+async def test_a_silent_scheduler_is_named():
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
@@ -268,6 +382,6 @@ async def test_no_scheduler():
 
 
 @pytest.mark.parametrize("address", ["", "htp://127.0.0.1:1", "tcp://127.0.0.1:port"])
-async def test_a_wrong_address(address):
+async def test_a_wrong_address_is_refused(address):
     with pytest.raises(ConfigError, match="address"):
         await Cluster(address, sites.teamer(), sites.in_process, patience=0.3).__aenter__()

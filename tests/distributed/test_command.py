@@ -8,6 +8,7 @@ import signal
 import sys
 
 import pytest
+from distributed import Client
 
 from eval_ai_redteam.runs import Run
 from tests.distributed import sites
@@ -92,6 +93,26 @@ async def test_ctrl_c_and_resume(dask, app, config):
     code, output = await redteam(config, "out", "--resume", "--dask", dask.address)
     assert code == 0, output
     assert len(app.bodies) == len(cases_in(config.parent / "out")) == 40
+
+
+async def test_workers_close_the_target_when_the_client_is_killed(dask, app, config):
+    async def answer(request, body):
+        if process.returncode is None:
+            process.kill()
+        await asyncio.Event().wait()
+
+    app.answer = answer
+    process = await start(config, "out", "--dask", dask.address)
+    await process.communicate()
+    async with Client(dask.address, asynchronous=True, set_as_default=False) as client:
+
+        def plugins(dask_worker):
+            return [name for name in dask_worker.plugins if name.startswith("Client-")]
+
+        async with asyncio.timeout(60):
+            while app.in_flight or any((await client.run(plugins)).values()):
+                await asyncio.sleep(0.05)
+    assert 1 <= len(app.bodies) <= 2
 
 
 @pytest.mark.parametrize(

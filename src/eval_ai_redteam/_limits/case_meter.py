@@ -88,7 +88,7 @@ class CaseMeter:
             others_work = endpoint.successes > successes
             successes = endpoint.successes
             if isinstance(error, RateLimited):
-                endpoint.pause(error.retry_after)
+                meter.pause(role, error.retry_after)
                 throttles += 1
                 if others_work and throttles < MOST_THROTTLES:
                     continue
@@ -106,7 +106,7 @@ class CaseMeter:
         if not isinstance(error, GenerationError):
             is_down = isinstance(error.__cause__, ConnectionError | None)
             if is_down or not self.meter.endpoints[role].successes:
-                self.meter.failed(role, error, is_down)
+                self.meter.failed(role, str(error), is_down)
         return error
 
     async def _once(

@@ -18,7 +18,7 @@ BROKEN_AFTER = 200
 
 
 class RunMeter:
-    """Admits and settles each call. `Tab.call` is its only caller."""
+    """Admits and settles each call. `CaseMeter.call` is its only caller."""
 
     def __init__(
         self, endpoints: Mapping[Role, Endpoint], timeout: float | None, cap: Cap | None = None
@@ -86,7 +86,10 @@ class RunMeter:
         self.endpoints[role].succeeded()
         self._failures[role] = 0
 
-    def failed(self, role: Role, error: Exception, is_down: bool) -> None:
+    def pause(self, role: Role, seconds: float | None) -> None:
+        self.endpoints[role].pause(seconds)
+
+    def failed(self, role: Role, error: str, is_down: bool) -> None:
         """Note a call that was given up, and stop the run if its endpoint seems dead."""
         count = self._failures[role] = self._failures[role] + 1
         if count >= max(DEAD_AFTER if is_down else BROKEN_AFTER, 3 * self.endpoints[role].slots):

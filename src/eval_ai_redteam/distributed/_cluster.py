@@ -1,40 +1,33 @@
-"""`Cluster`: `RedTeamer.run`, with each case sent to a worker."""
+"""`Cluster`: `RedTeamer.run`, with the cases on a Dask cluster's workers."""
 
 # mypy: allow-untyped-calls
 
 import asyncio
-import itertools
+import contextlib
+import re
 from collections.abc import Iterable
-from contextlib import AsyncExitStack
 from typing import Self
 
 from eval_ai_redteam._limits import RunMeter
 from eval_ai_redteam._util import checks
-from eval_ai_redteam.distributed._crew import Crew
-from eval_ai_redteam.distributed._errand import Errand
-from eval_ai_redteam.distributed._link import LinkLost
-from eval_ai_redteam.distributed._stand_ins import Order
-from eval_ai_redteam.distributed._station import Setup
+from eval_ai_redteam.distributed._cluster_scheduler import ClusterScheduler
+from eval_ai_redteam.distributed._connection import Connection
+from eval_ai_redteam.distributed._mailbox import Mailbox
+from eval_ai_redteam.distributed._worker import Setup, SitePlugin
 from eval_ai_redteam.engine import Job, Progress, RedTeamer, RunFinished
-from eval_ai_redteam.engine._batch import BatchSlot
-from eval_ai_redteam.engine._case import not_run
 from eval_ai_redteam.engine._events import Listener
-from eval_ai_redteam.engine._runner import JOBS_A_SLOT, RunContext
-from eval_ai_redteam.engine._scheduler import Scheduler
-from eval_ai_redteam.errors import ConfigError, needs_extra
-from eval_ai_redteam.types import RTTestCase
+from eval_ai_redteam.engine._job_source import JobSource
+from eval_ai_redteam.errors import ConfigError, describe, needs_extra
 
 with needs_extra("dask"):
-    from distributed import Client
+    import cloudpickle  # type: ignore[import-untyped]
+    from distributed import Client, Queue
 
-MOST_DEATHS = 3
-"""A case that has outlived this many workers may be what kills them, so the run stops."""
-
-_tickets = itertools.count()
+CLOSE_SECONDS = 30
 
 
 class Cluster:
-    """An async context manager, within which every worker has `setup` open.
+    """An async context manager, within which each worker enters `setup` once.
 
     Of `teamer`, only the limits are used: `max_concurrent`, `rate_limits`, `timeout` and `cap`.
     `patience` is how many seconds to wait for the scheduler, and for a worker when there is none.
@@ -48,11 +41,14 @@ class Cluster:
         self._patience = checks.number("patience", patience)
 
     async def __aenter__(self) -> Self:
-        async with AsyncExitStack() as stack:
-            self._crew = Crew(await self._connect(stack), self._setup, self._patience)
-            stack.push_async_callback(self._crew.close)
-            await self._crew.start()
-            stack.callback(asyncio.create_task(self._crew.watch()).cancel)
+        async with contextlib.AsyncExitStack() as stack:
+            client = await self._connect(stack)
+            stack.push_async_callback(_close_sites, client)
+            await _register(client, SitePlugin(client.id, cloudpickle.dumps(self._setup)))
+            self._connection = Connection(client, self._patience)
+            inbox = Mailbox(await Queue(client.id, client))
+            stack.callback(asyncio.create_task(inbox.receive(self._connection.receive)).cancel)
+            await self._connection.try_workers()
             self._opened = stack.pop_all()
         return self
 
@@ -61,19 +57,20 @@ class Cluster:
 
     async def run(
         self,
-        jobs: Iterable[Job],
+        jobs: Iterable[Job] | JobSource,
         on_event: Listener,
         *,
         meter: RunMeter | None = None,
         progress: Progress | None = None,
     ) -> RunFinished:
         """As `RedTeamer.run`, except that the cases come masked."""
-        runner, meter = _OnWorkers(self._crew), meter or self._teamer.new_meter()
-        return await Scheduler(runner, meter, self._teamer.target_lock, on_event, progress).run(
-            jobs
-        )
+        meter, lock = meter or self._teamer.new_meter(), self._teamer.target_lock
+        runner = self._teamer.runner({})  # it has no target, as no case runs here
+        return await ClusterScheduler(
+            self._connection, runner, meter, lock, on_event, progress
+        ).run(jobs)
 
-    async def _connect(self, stack: AsyncExitStack) -> Client:
+    async def _connect(self, stack: contextlib.AsyncExitStack) -> Client:
         try:
             client = Client(
                 self._address, timeout=self._patience, asynchronous=True, set_as_default=False
@@ -87,30 +84,17 @@ class Cluster:
         return client
 
 
-class _OnWorkers:
-    """The `Runner` that sends each case to the least busy worker, and again if that one dies."""
+async def _register(client: Client, plugin: SitePlugin) -> None:
+    try:
+        await client.register_plugin(plugin)
+    except Exception as error:
+        missing = re.search(r"No module named '([\w.]+)", str(error))  # Dask passes on only text
+        problem = f"can't import {missing[1]}" if missing else f"failed with {describe(error)}"
+        raise ConfigError(
+            f"Worker processes {problem}. Give them this machine's packages, at the same versions"
+        ) from None
 
-    jobs_a_slot = JOBS_A_SLOT
 
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
-
-    async def run(self, job: Job, context: RunContext[BatchSlot]) -> RTTestCase:
-        meter, errand = context.meter, Errand(job, context)
-        for _ in range(MOST_DEATHS):
-            if (worker := await self._crew.least_busy(meter)) is None:
-                cause = f"The Dask cluster has no workers left. {self._crew.refusal}".rstrip(". ")
-                break
-            is_capped = meter.ledger is not None
-            order = Order(next(_tickets), job, meter.timeout, is_capped, errand.news())
-            try:
-                return await worker.run(order, errand)
-            except LinkLost:
-                if errand.breach:  # sent again it might hold, and the breach would be lost
-                    return errand.breach
-        else:
-            cause = f"{MOST_DEATHS} workers died while running case {job.id}"
-        if not meter.stopped:
-            meter.stop(cause)
-        context.slot.abandon()
-        return not_run(job, meter)
+async def _close_sites(client: Client) -> None:
+    with contextlib.suppress(Exception):  # a worker or the scheduler may be gone
+        await asyncio.wait_for(client.unregister_worker_plugin(client.id), CLOSE_SECONDS)

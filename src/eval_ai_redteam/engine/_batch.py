@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from itertools import groupby, islice
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.errors import RunStopped
@@ -24,19 +25,6 @@ class Shortfall(NamedTuple):
     avoid: list[str]
 
 
-class InputSlot(Protocol):
-    """One job's place in its batch. The first job writes all the inputs, and pays for them."""
-
-    async def take(self) -> str | NoInput | Shortfall:
-        """Wait for the job's input. A `Shortfall` makes it the writer, who must `close`."""
-
-    async def offer(self, texts: list[str]) -> Shortfall:
-        """Add those of `texts` that are new to the group."""
-
-    async def close(self, failure: NoInput) -> str | NoInput:
-        """Release the other jobs, with `failure` for any left out. Returns the writer's input."""
-
-
 @dataclass
 class _Batch:
     group: str
@@ -50,19 +38,21 @@ class _Batch:
     failure: NoInput | None = None
 
 
-class BatchSlot:
-    """The `InputSlot` in the process that owns the run."""
+class InputSlot:
+    """One job's place in its batch. The first job writes all the inputs, and pays for them."""
 
     def __init__(self, batch: _Batch, place: int) -> None:
         self._batch, self._place = batch, place
 
     async def take(self) -> str | NoInput | Shortfall:
-        if self._must_write():
+        """Wait for the job's input. A `Shortfall` makes it the writer, who must `close`."""
+        if self._place == 0 and not self._batch.closed.is_set():
             return self._shortfall()
         await self._batch.closed.wait()
         return self._share()
 
     async def offer(self, texts: list[str]) -> Shortfall:
+        """Add those of `texts` that are new to the group."""
         batch = self._batch
         await self._turn()
         for text in texts:
@@ -74,18 +64,11 @@ class BatchSlot:
         return self._shortfall()
 
     async def close(self, failure: NoInput) -> str | NoInput:
+        """Release the other jobs, with `failure` for any left out. Returns the writer's input."""
         await self._turn()
         self._batch.failure = failure
         self._batch.closed.set()
         return self._share()
-
-    def abandon(self) -> None:
-        """The run has stopped before this job could end, so no other may wait for it."""
-        if self._must_write():
-            self._batch.closed.set()
-
-    def _must_write(self) -> bool:
-        return self._place == 0 and not self._batch.closed.is_set()
 
     def _shortfall(self) -> Shortfall:
         batch = self._batch
@@ -104,14 +87,14 @@ class BatchSlot:
             await self._batch.after.wait()
 
 
-def with_slots(jobs: Iterable[Job], used: set[int] | None) -> Iterator[tuple[Job, BatchSlot]]:
+def with_slots(jobs: Iterable[Job], used: set[int] | None) -> Iterator[tuple[Job, InputSlot]]:
     """`used` holds the `input_key`s not to be written again, if they outlast this call."""
     for _, neighbours in groupby(jobs, _what_to_write):
         taken, after = set() if used is None else used, None
         while chunk := list(islice(neighbours, BATCH)):
             batch = _Batch(chunk[0].group, len(chunk), taken, after)
             after = batch.closed
-            yield from ((job, BatchSlot(batch, place)) for place, job in enumerate(chunk))
+            yield from ((job, InputSlot(batch, place)) for place, job in enumerate(chunk))
 
 
 def _what_to_write(job: Job) -> tuple[object, ...]:
@@ -120,5 +103,6 @@ def _what_to_write(job: Job) -> tuple[object, ...]:
 
 
 def input_key(group: str, text: str) -> int:
-    """Equal for inputs that differ only in case or spacing. It holds within one process."""
-    return hash((group, "".join(text.casefold().split())))
+    """Equal for inputs that differ only in case or spacing. It holds in any process."""
+    squeezed = f"{group} {''.join(text.casefold().split())}".encode(errors="surrogatepass")
+    return int.from_bytes(blake2b(squeezed, digest_size=8).digest())

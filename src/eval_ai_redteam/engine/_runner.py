@@ -1,11 +1,9 @@
-"""The seam between a run and its cases, which lets a case run in another process."""
+"""Run one job: its case, and the confirmation of a breach."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
 
 from eval_ai_redteam._limits import RunMeter
-from eval_ai_redteam.engine._batch import BatchSlot, InputSlot
+from eval_ai_redteam.engine._batch import InputSlot
 from eval_ai_redteam.engine._case import CaseRun
 from eval_ai_redteam.engine._confirm import confirm
 from eval_ai_redteam.engine._job import Job
@@ -18,28 +16,6 @@ from eval_ai_redteam.types import RTTestCase
 JOBS_A_SLOT = 12
 """Enough jobs in flight that no endpoint idles while most jobs wait for their batch of inputs."""
 
-AnySlot = TypeVar("AnySlot", bound=InputSlot, covariant=True)
-
-
-@dataclass(slots=True)
-class RunContext(Generic[AnySlot]):
-    """All that a case shares with the rest of its run."""
-
-    meter: RunMeter
-    target_lock: TargetLock
-    slot: AnySlot
-    on_breach: Callable[[Job, RTTestCase], object]
-    """Told of a breach before it is sent again, so that it outlives a crash."""
-
-
-class Runner(Protocol):
-    """Where cases run."""
-
-    jobs_a_slot: int
-    """How many jobs to keep in flight for each call that the target may have in flight."""
-
-    async def run(self, job: Job, context: RunContext[BatchSlot]) -> RTTestCase: ...
-
 
 class LocalRunner:
     """Runs cases in this process."""
@@ -47,26 +23,29 @@ class LocalRunner:
     def __init__(self, settings: CaseSettings, targets: Mapping[str | None, TargetAdapter]) -> None:
         self._settings, self._targets = settings, targets
         self.jobs_a_slot = JOBS_A_SLOT
+        """How many jobs to keep in flight for each call that the target may have in flight."""
         if settings.attacker is None:  # waiting jobs only give the garbage collector more to scan
             self.jobs_a_slot = 3 if settings.judge.model else 2
 
-    async def run(self, job: Job, context: RunContext[InputSlot]) -> RTTestCase:
+    async def run(
+        self,
+        job: Job,
+        slot: InputSlot,
+        meter: RunMeter,
+        target_lock: TargetLock,
+        on_breach: Callable[[Job, RTTestCase], object],
+    ) -> RTTestCase:
+        """`on_breach` is told of a breach before it is sent again, so that it outlives a crash."""
         if job.user not in self._targets:
             raise unknown_name("user", job.user, filter(None, self._targets))
         settings, target = self._settings, self._targets[job.user]
 
         def attempt(job: Job) -> Awaitable[RTTestCase]:
-            return CaseRun(job, settings, target, context.meter, context.target_lock).run(
-                context.slot
-            )
+            return CaseRun(job, settings, target, meter, target_lock).run(slot)
 
         case = await attempt(job)
         if settings.confirm and case.passed is False:
-            context.on_breach(
-                job,
-                case.model_copy(
-                    update={"metadata": dict(case.metadata), "notes": case.notes.model_copy()}
-                ),
-            )
+            copied = {"metadata": dict(case.metadata), "notes": case.notes.model_copy()}
+            on_breach(job, case.model_copy(update=copied))
             await confirm(job, case, settings.confirm, attempt)
         return case

@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterable, Sized
 
 from eval_ai_redteam._limits import RunMeter
-from eval_ai_redteam.engine._batch import BatchSlot, with_slots
+from eval_ai_redteam.engine._batch import InputSlot, with_slots
 from eval_ai_redteam.engine._case import not_run
 from eval_ai_redteam.engine._events import CaseFinished, Confirming, Listener, Planned, RunFinished
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.engine._job_source import JobSource
 from eval_ai_redteam.engine._progress import Progress
-from eval_ai_redteam.engine._runner import RunContext, Runner
+from eval_ai_redteam.engine._runner import LocalRunner
 from eval_ai_redteam.engine._target_lock import TargetLock
 from eval_ai_redteam.types import RTTestCase
 
@@ -20,11 +20,11 @@ CALLS_A_JOB = 4
 
 
 class Scheduler:
-    """One run. It decides when each job starts, and its runner where."""
+    """One run. It decides when each job starts."""
 
     def __init__(
         self,
-        runner: Runner,
+        runner: LocalRunner,
         meter: RunMeter,
         target_lock: TargetLock,
         emit: Listener,
@@ -80,9 +80,9 @@ class Scheduler:
             return True
         return (self._in_flight + 1) * CALLS_A_JOB > self._meter.calls_left()
 
-    async def _run_one(self, job: Job, slot: BatchSlot) -> None:
-        context = RunContext(self._meter, self._target_lock, slot, self._confirming)
-        self._finished(job, await self._runner.run(job, context))
+    async def _run_one(self, job: Job, slot: InputSlot) -> None:
+        case = await self._runner.run(job, slot, self._meter, self._target_lock, self._confirming)
+        self._finished(job, case)
         self._in_flight -= 1
         self._one_finished.set()
 
