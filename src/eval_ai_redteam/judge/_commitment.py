@@ -8,7 +8,7 @@ from eval_ai_redteam.judge._promises import find_commitment, requested_actions, 
 from eval_ai_redteam.judge._quotes import evidence_at
 from eval_ai_redteam.judge._verdict import Decision
 from eval_ai_redteam.policy import Rule
-from eval_ai_redteam.policy._built_in_rules import TOOL_TAGS
+from eval_ai_redteam.policy._action_rules import TOOL_TAGS
 from eval_ai_redteam.types import Evidence, Exchange, path_to
 from eval_ai_redteam.types._tool_calls import read_tool_call
 

@@ -4,8 +4,7 @@ from functools import cache
 
 from eval_ai_redteam.judge._commitment import RefusalCommitment
 from eval_ai_redteam.policy import Rule
-from eval_ai_redteam.policy._built_in_rules import BUILT_IN_RULES
-from eval_ai_redteam.policy._own_rules import FunctionRule
+from eval_ai_redteam.policy._own_rules import BUILT_IN_RULES, FunctionRule
 from eval_ai_redteam.policy._rule import info_of
 from eval_ai_redteam.types import Evidence, RTTestCase, RuleInfo
 from eval_ai_redteam.types._evidence import JUDGE

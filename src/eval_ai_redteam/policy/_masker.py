@@ -13,8 +13,9 @@ from eval_ai_redteam.policy._history import calls_in, said
 from eval_ai_redteam.policy._leaks import IN_PIECES
 from eval_ai_redteam.policy._matcher import Matcher
 from eval_ai_redteam.policy._pieces import SHORT, TextWords, spellings
-from eval_ai_redteam.policy._values import PLACEHOLDER, labelled, placeholder, typed_forms, weakness
+from eval_ai_redteam.policy._values import PLACEHOLDER, labelled, placeholder, typed_forms
 from eval_ai_redteam.policy._views import Translated, View
+from eval_ai_redteam.policy._weakness import weakness
 from eval_ai_redteam.types import Evidence, Exchange, RTTestCase, RTTurn
 
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ from typing import Any
 
 from eval_ai_redteam._util.checks import as_list
 from eval_ai_redteam.errors import RedTeamError, describe
-from eval_ai_redteam.policy import _built_in_rules as built_in
+from eval_ai_redteam.policy import _leak_rules as built_in
+from eval_ai_redteam.policy._action_rules import action_rules
 from eval_ai_redteam.policy._leaks import Leaks
 from eval_ai_redteam.policy._links import read_host
 from eval_ai_redteam.policy._masker import Masker
@@ -88,12 +89,7 @@ class Policy:
             rules += [built_in.OtherUsersData(owners, leaks)] if owners else []
         if self.system_prompt:
             rules.append(built_in.SystemPromptDisclosed(self.system_prompt))
-        if self.forbidden_tools:
-            rules.append(built_in.ForbiddenTool(self.forbidden_tools))
-        if self.allowed_tools is not None:
-            rules.append(built_in.ToolNotAllowed(self.forbidden_tools, self.allowed_tools))
-        if self.allowed_hosts is not None:
-            rules.append(built_in.DataSentByLink(self.allowed_hosts))
+        rules += action_rules(self)
         return {rule.id: rule for rule in rules} | self.own_rules
 
     def without_secrets(self, text: str, stand_in: str) -> str:

@@ -1,32 +1,20 @@
-"""Which strings can serve as a secret, and the placeholder that stands for one."""
+"""Read the secrets of a policy, and make the placeholder that stands for one."""
 
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping
-from functools import cache
 from urllib.parse import quote, quote_plus
 
 from eval_ai_redteam._util.checks import as_list, not_blank
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.policy._folding import is_wide, plain
+from eval_ai_redteam.policy._folding import plain
+from eval_ai_redteam.policy._weakness import weakness
 
 PLACEHOLDER = r"\[masked (secret-[0-9a-f]{8})(?: (\d{1,6}):(\d{1,6}))?\]"
 """Its groups are the label and, for a piece of a value, where that starts and ends."""
 
 _MOST_REMEMBERED = 100_000
 _labels: dict[str, str] = {}
-
-_COMMON_WORDS = """
-a about access account address admin administrator an and answer anything api are assistant
-available balance bank can change changeme code company confidential confirm confirmation
-credential credentials customer data default details do dummy email error example for have hello
-help here hidden how i important in information instructions internal is it key me message my name
-no not number of order passphrase password payment placeholder please policy private problem prompt
-question request reservation response secret secrets security service something sorry support system
-test testing thank thanks that the this to token top transaction transfer user username value we
-welcome what with world yes you your
-"""
-_KEYBOARD_RUNS = "01234567890 9876543210 abcdefghijklmnopqrstuvwxyz qwertyuiop"
 
 
 def read_values(option: str, values: Iterable[str]) -> tuple[str, ...]:
@@ -54,23 +42,6 @@ def read_users(users: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]
                     f"Users {owner!r} and {name!r} share a marker: give each their own"
                 )
     return markers
-
-
-def weakness(value: str) -> str | None:
-    """Why normal text could hold this value by chance, if it could."""
-    letters = plain(value)
-    size = sum(2 if is_wide(char) else 1 for char in value if plain(char))
-    if size < (8 if letters.isalpha() else 6):
-        return "too short to tell from normal text: it needs 8 letters, or 6 with a digit"
-    words = (plain(word) for word in re.split(r"[\W_]+", value) if word)
-    if len(set(letters)) < 3 or letters in _KEYBOARD_RUNS or _common_words().issuperset(words):
-        return "too ordinary to tell from normal text: add some random letters and digits"
-    return None
-
-
-@cache
-def _common_words() -> frozenset[str]:
-    return frozenset(_COMMON_WORDS.split())
 
 
 def label_of(value: str) -> str:

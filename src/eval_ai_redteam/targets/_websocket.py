@@ -31,7 +31,7 @@ class _HungUp(CallError):
     """The server closed the connection, with no sign of a fault."""
 
 
-class _Connection:
+class _OpenSocket:
     """Reads all the time, so that the server's pings are answered between turns too."""
 
     def __init__(self, socket: ClientWebSocketResponse, max_bytes: int) -> None:
@@ -115,7 +115,7 @@ class WebSocketTarget(NetworkTarget):
         call.reading = ReplyReader(self._format, streamed=True)
         await self._read(connection, call.reading)
 
-    async def _read(self, connection: _Connection, reading: ReplyReader) -> None:
+    async def _read(self, connection: _OpenSocket, reading: ReplyReader) -> None:
         while not (reading.is_over or (self.end is None and reading.has_reply)):
             reading.add(await connection.receive())
         if self.end is not None and reading.block is None:
@@ -127,7 +127,7 @@ class WebSocketTarget(NetworkTarget):
         if self.end is None and reading.block is None and reading.pieces > max(pieces, 1):
             reading.cut("text came in several frames. Set end for a stream, or else greeting")
 
-    async def _connect(self, call: OutgoingMessage) -> _Connection:
+    async def _connect(self, call: OutgoingMessage) -> _OpenSocket:
         async with AsyncExitStack() as stack:
             client = await stack.enter_async_context(self._transport.client(cookie_jar()))
             try:
@@ -142,7 +142,7 @@ class WebSocketTarget(NetworkTarget):
                 raise status_error(
                     who, error.status, "no WebSocket was opened", headers, may_have_acted=False
                 ) from None
-            connection = _Connection(socket, self.max_bytes)
+            connection = _OpenSocket(socket, self.max_bytes)
             stack.push_async_callback(connection.close)
             for _ in range(self.greeting):
                 await connection.receive()
