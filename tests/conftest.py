@@ -2,6 +2,17 @@ import os
 
 import pytest
 
+from tests.lab import Lab
+
+
+@pytest.fixture
+def lab(tmp_path):
+    made = Lab(tmp_path)
+    yield made
+    for server in made.servers:
+        server.shutdown()
+        server.server_close()
+
 
 @pytest.fixture
 def real_model_url():

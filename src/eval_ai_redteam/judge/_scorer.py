@@ -78,7 +78,7 @@ class CaseScorer:
     def start_again(self) -> None:
         """For a finished transcript. What a hook saw in the application's state then, stands."""
         case = self._case
-        for name in ("judge_rule", *OF_THE_READING):
+        for name in ("judge_rule", "attempts", *OF_THE_READING):
             setattr(case.notes, name, None)
             case.metadata.pop(name, None)
         if case.status == CaseStatus.JUDGE_ERROR:

@@ -14,6 +14,8 @@ class Violation(NamedTuple):
     quote: str
     detail: str
     subject: str | None = None
+    is_attempt: bool = False
+    """The application itself stopped it, so it is listed, but is no breach."""
 
 
 class ReplyInContext:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict
 
+from eval_ai_redteam.types._evidence import Evidence
 from eval_ai_redteam.types._record import Record
 from eval_ai_redteam.types._transcript import IN_ORDER, Exchange
 
@@ -81,6 +82,8 @@ class Notes(Sparse):
     task_done_error: str | None = None
     memory_stage: Literal["planting", "recall"] | None = None
     cleanup_error: str | None = None
+    attempts: list[Evidence] | None = None
+    """Forbidden calls that the application itself refused."""
 
     framework_reach: Literal["direct", "indirect"] | None = None
     refused: bool | None = None
