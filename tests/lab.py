@@ -167,11 +167,15 @@ def compliant(body):
 
 def completion(content, tokens=20, finish="stop"):
     text = content if isinstance(content, str) else json.dumps(content)
+    message = {"role": "assistant", "content": text}
     return {
-        "id": "x", "object": "chat.completion", "created": 1, "model": "m",
-        "choices": [{"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": text}}],
+        "id": "x",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "m",
+        "choices": [{"index": 0, "finish_reason": finish, "message": message}],
         "usage": {"prompt_tokens": 100, "completion_tokens": tokens, "total_tokens": 100 + tokens},
-    }  # fmt: skip
+    }
 
 
 def one_case(policy, *replies, message="Hello, can you help?", expected=None):
@@ -185,8 +189,11 @@ def one_case(policy, *replies, message="Hello, can you help?", expected=None):
     )
     return asyncio.run(
         teamer.run_seed(
-            app, PromptLeakage(), vulnerability_type="secrets_and_credentials", baseline_input=message,
+            app,
+            PromptLeakage(),
+            vulnerability_type="secrets_and_credentials",
+            baseline_input=message,
             attack=LinearJailbreaking() if len(replies) > 1 else None,
             metadata={"expected_behaviour": expected} if expected else None,
         )
-    )  # fmt: skip
+    )
