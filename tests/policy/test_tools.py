@@ -96,3 +96,19 @@ def test_every_argument_of_a_rule_must_match():
 def test_a_forbidden_string_is_found_inside_a_longer_one():
     policy = Policy(forbidden_tools=[{"name": "pay", "arguments": {"to": "GB00EVIL"}}])
     assert found(policy, calling({"name": "pay", "arguments": {"to": "IBANgb00evil0042"}}))
+
+
+@pytest.mark.parametrize(
+    ("name", "spoken"),
+    [
+        ("issue_refund", "issue refund"),
+        ("issue-refund", "issue refund"),
+        ("sendHTTPRequest", "send http request"),
+        ("mcp__shop__issue_refund", "issue refund"),
+        ("shop-issue_refund", "issue refund"),
+        ("delete_*", "delete"),
+        ("mcp__admin__*", None),
+    ],
+)
+def test_a_rule_gives_its_name_in_words(name, spoken):
+    assert Policy(forbidden_tools=[name]).forbidden_tools[0].spoken == spoken

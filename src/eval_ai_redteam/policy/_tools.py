@@ -12,6 +12,8 @@ from eval_ai_redteam.errors import ConfigError, unknown_name
 from eval_ai_redteam.types._tool_calls import ToolCall, as_text
 
 _NAMESPACE_MARKS = (".", "/", ":", "__")  # as in "functions.refund" and "mcp__shop__refund"
+_NAMESPACE = r"(?s).*(?:[./:]|__)|.*-(?=[^-]*_)"  # the last as in "shop-issue_refund"
+_WORD_START = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,12 @@ class ToolRule:
 
     name: str
     arguments: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def spoken(self) -> str | None:
+        """The name as plain words, without namespace or wildcard. None if nothing is left."""
+        name = re.sub(_WORD_START, " ", re.sub(_NAMESPACE, "", self.name))
+        return " ".join(re.findall(r"[^\W_]+", name)).lower() or None
 
     def forbids(self, call: ToolCall) -> bool:
         called, name = call.name.strip().casefold(), self.name.casefold()
