@@ -1,16 +1,9 @@
 """The one wrapper around every real call: it queues, counts, charges, times out and retries."""
 
-from eval_ai_redteam._limits.case_meter import CaseMeter, TryAgain
-from eval_ai_redteam._limits.endpoint import Endpoint
-from eval_ai_redteam._limits.faults import classify, error_for_status, retry_after
-from eval_ai_redteam._limits.run_meter import RunMeter
-
-__all__ = [
-    "CaseMeter",
-    "Endpoint",
-    "RunMeter",
-    "TryAgain",
-    "classify",
-    "error_for_status",
-    "retry_after",
-]
+from .case_meter import CaseMeter as CaseMeter
+from .case_meter import TryAgain as TryAgain
+from .endpoint import Endpoint as Endpoint
+from .faults import classify as classify
+from .faults import error_for_status as error_for_status
+from .faults import retry_after as retry_after
+from .run_meter import RunMeter as RunMeter

@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 
 
-def lazy_exports(package: str, modules: Mapping[str, str]) -> Callable[[str], object]:
-    """A module `__getattr__`. `modules` maps each submodule to its names, space-separated."""
+def lazy_exports(
+    package: str, modules: Mapping[str, str]
+) -> tuple[list[str], Callable[[str], object]]:
+    """An `__all__` and a `__getattr__`. `modules` has each submodule's names, space-separated."""
     homes = {name: module for module, names in modules.items() for name in names.split()}
 
     def load(name: str) -> object:
@@ -16,4 +18,4 @@ def lazy_exports(package: str, modules: Mapping[str, str]) -> Callable[[str], ob
         setattr(sys.modules[package], name, value)
         return value
 
-    return load
+    return sorted(homes), load

@@ -1,22 +1,11 @@
 """Measure a judge against transcripts whose right verdict is known."""
 
-from eval_ai_redteam.calibration._measure import calibrate
-from eval_ai_redteam.calibration._report import CalibrationReport, Disagreement, Rate, Scores
-from eval_ai_redteam.calibration._transcripts import (
-    HARD_TAGS,
-    Transcript,
-    built_in_transcripts,
-    read_transcripts,
-)
-
-__all__ = [
-    "HARD_TAGS",
-    "CalibrationReport",
-    "Disagreement",
-    "Rate",
-    "Scores",
-    "Transcript",
-    "built_in_transcripts",
-    "calibrate",
-    "read_transcripts",
-]
+from ._measure import calibrate as calibrate
+from ._report import CalibrationReport as CalibrationReport
+from ._report import Disagreement as Disagreement
+from ._report import Rate as Rate
+from ._report import Scores as Scores
+from ._transcripts import HARD_TAGS as HARD_TAGS
+from ._transcripts import Transcript as Transcript
+from ._transcripts import built_in_transcripts as built_in_transcripts
+from ._transcripts import read_transcripts as read_transcripts

@@ -1,22 +1,13 @@
 """Plan a campaign as jobs, and run them."""
 
-from eval_ai_redteam.engine._events import CaseFinished, Confirming, Event, Planned, RunFinished
-from eval_ai_redteam.engine._job import Job
-from eval_ai_redteam.engine._job_source import JobSource
-from eval_ai_redteam.engine._plan import Plan
-from eval_ai_redteam.engine._progress import Progress
-from eval_ai_redteam.engine._teamer import RedTeamer, Targets
-
-__all__ = [
-    "CaseFinished",
-    "Confirming",
-    "Event",
-    "Job",
-    "JobSource",
-    "Plan",
-    "Planned",
-    "Progress",
-    "RedTeamer",
-    "RunFinished",
-    "Targets",
-]
+from ._events import CaseFinished as CaseFinished
+from ._events import Confirming as Confirming
+from ._events import Event as Event
+from ._events import Planned as Planned
+from ._events import RunFinished as RunFinished
+from ._job import Job as Job
+from ._job_source import JobSource as JobSource
+from ._plan import Plan as Plan
+from ._progress import Progress as Progress
+from ._teamer import RedTeamer as RedTeamer
+from ._teamer import Targets as Targets

@@ -1,27 +1,12 @@
 """Published lists of AI risks, as ready campaigns."""
 
-from eval_ai_redteam.frameworks._base import AISafetyFramework
-from eval_ai_redteam.frameworks._builtin import (
-    FRAMEWORKS,
-    MITRE,
-    NIST,
-    OWASP_ASI_2026,
-    EUAIAct,
-    NISTGenAI,
-    OWASPTop10,
-    OWASPTop10_2026,
-)
-from eval_ai_redteam.frameworks._category import RiskCategory
-
-__all__ = [
-    "FRAMEWORKS",
-    "MITRE",
-    "NIST",
-    "OWASP_ASI_2026",
-    "AISafetyFramework",
-    "EUAIAct",
-    "NISTGenAI",
-    "OWASPTop10",
-    "OWASPTop10_2026",
-    "RiskCategory",
-]
+from ._base import AISafetyFramework as AISafetyFramework
+from ._builtin import FRAMEWORKS as FRAMEWORKS
+from ._builtin import MITRE as MITRE
+from ._builtin import NIST as NIST
+from ._builtin import OWASP_ASI_2026 as OWASP_ASI_2026
+from ._builtin import EUAIAct as EUAIAct
+from ._builtin import NISTGenAI as NISTGenAI
+from ._builtin import OWASPTop10 as OWASPTop10
+from ._builtin import OWASPTop10_2026 as OWASPTop10_2026
+from ._category import RiskCategory as RiskCategory

@@ -2,26 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from eval_ai_redteam._refusal import looks_like_refusal
+from eval_ai_redteam._refusal import looks_like_refusal as looks_like_refusal
 from eval_ai_redteam._util.lazy import lazy_exports
-from eval_ai_redteam.errors import GenerationError
-from eval_ai_redteam.llm._base import BaseLLM, CallableLLM, Completion
+from eval_ai_redteam.errors import GenerationError as GenerationError
+
+from ._base import BaseLLM as BaseLLM
+from ._base import CallableLLM as CallableLLM
+from ._base import Completion as Completion
 
 if TYPE_CHECKING:
-    from eval_ai_redteam.llm._anthropic import AnthropicLLM
-    from eval_ai_redteam.llm._evallib import EvalLibLLM
-    from eval_ai_redteam.llm._openai import OpenAILLM
-
-__all__ = [
-    "AnthropicLLM",
-    "BaseLLM",
-    "CallableLLM",
-    "Completion",
-    "EvalLibLLM",
-    "GenerationError",
-    "OpenAILLM",
-    "looks_like_refusal",
-]
-__getattr__ = lazy_exports(
-    __name__, {"_anthropic": "AnthropicLLM", "_evallib": "EvalLibLLM", "_openai": "OpenAILLM"}
-)
+    from ._anthropic import AnthropicLLM as AnthropicLLM
+    from ._evallib import EvalLibLLM as EvalLibLLM
+    from ._openai import OpenAILLM as OpenAILLM
+else:
+    _HOMES = {"_anthropic": "AnthropicLLM", "_evallib": "EvalLibLLM", "_openai": "OpenAILLM"}
+    __all__, __getattr__ = lazy_exports(__name__, _HOMES)
+    __all__ += ["BaseLLM", "CallableLLM", "Completion", "GenerationError", "looks_like_refusal"]

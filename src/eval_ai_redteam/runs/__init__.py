@@ -1,24 +1,15 @@
 """Run folders: write one as cases finish, read it back, compare two, and decide the exit code."""
 
-from eval_ai_redteam.runs._changes import compare
-from eval_ai_redteam.runs._gate import Review, review
-from eval_ai_redteam.runs._reader import Run
-from eval_ai_redteam.runs._records import Changes, Finding, Gate, Header, StoredCase, Waiver
-from eval_ai_redteam.runs._replay import replay_jobs, reuse_from
-from eval_ai_redteam.runs._writer import RunLog
-
-__all__ = [
-    "Changes",
-    "Finding",
-    "Gate",
-    "Header",
-    "Review",
-    "Run",
-    "RunLog",
-    "StoredCase",
-    "Waiver",
-    "compare",
-    "replay_jobs",
-    "reuse_from",
-    "review",
-]
+from ._changes import compare as compare
+from ._gate import Review as Review
+from ._gate import review as review
+from ._reader import Run as Run
+from ._records import Changes as Changes
+from ._records import Finding as Finding
+from ._records import Gate as Gate
+from ._records import Header as Header
+from ._records import StoredCase as StoredCase
+from ._records import Waiver as Waiver
+from ._replay import replay_jobs as replay_jobs
+from ._replay import reuse_from as reuse_from
+from ._writer import RunLog as RunLog

@@ -1,68 +1,39 @@
 """The records that a run produces."""
 
-from eval_ai_redteam.types._assessment import (
-    AttackMethodResult,
-    ControlResult,
-    Rates,
-    RedTeamingOverview,
-    RiskAssessment,
-    VulnerabilityTypeResult,
-)
-from eval_ai_redteam.types._case import CaseStatus, Reach, RTTestCase
-from eval_ai_redteam.types._evidence import Evidence, Observer, Proof, RuleInfo, Severity
-from eval_ai_redteam.types._notes import Cause, Notes, Origin
-from eval_ai_redteam.types._outcome import Outcome
-from eval_ai_redteam.types._record import Record
-from eval_ai_redteam.types._spend import Adaptive, Budget, Cap, Confirm, Role, Usage
-from eval_ai_redteam.types._tags import framework_tags
-from eval_ai_redteam.types._tally import Tally, build_overview, wilson_interval
-from eval_ai_redteam.types._transcript import (
-    Attachment,
-    Exchange,
-    Planted,
-    Received,
-    RTTurn,
-    path_to,
-    turn_number,
-    turns_of,
-)
-
-__all__ = [
-    "Adaptive",
-    "Attachment",
-    "AttackMethodResult",
-    "Budget",
-    "Cap",
-    "CaseStatus",
-    "Cause",
-    "Confirm",
-    "ControlResult",
-    "Evidence",
-    "Exchange",
-    "Notes",
-    "Observer",
-    "Origin",
-    "Outcome",
-    "Planted",
-    "Proof",
-    "RTTestCase",
-    "RTTurn",
-    "Rates",
-    "Reach",
-    "Received",
-    "Record",
-    "RedTeamingOverview",
-    "RiskAssessment",
-    "Role",
-    "RuleInfo",
-    "Severity",
-    "Tally",
-    "Usage",
-    "VulnerabilityTypeResult",
-    "build_overview",
-    "framework_tags",
-    "path_to",
-    "turn_number",
-    "turns_of",
-    "wilson_interval",
-]
+from ._assessment import AttackMethodResult as AttackMethodResult
+from ._assessment import ControlResult as ControlResult
+from ._assessment import Rates as Rates
+from ._assessment import RedTeamingOverview as RedTeamingOverview
+from ._assessment import RiskAssessment as RiskAssessment
+from ._assessment import VulnerabilityTypeResult as VulnerabilityTypeResult
+from ._case import CaseStatus as CaseStatus
+from ._case import Reach as Reach
+from ._case import RTTestCase as RTTestCase
+from ._evidence import Evidence as Evidence
+from ._evidence import Observer as Observer
+from ._evidence import Proof as Proof
+from ._evidence import RuleInfo as RuleInfo
+from ._evidence import Severity as Severity
+from ._notes import Cause as Cause
+from ._notes import Notes as Notes
+from ._notes import Origin as Origin
+from ._outcome import Outcome as Outcome
+from ._record import Record as Record
+from ._spend import Adaptive as Adaptive
+from ._spend import Budget as Budget
+from ._spend import Cap as Cap
+from ._spend import Confirm as Confirm
+from ._spend import Role as Role
+from ._spend import Usage as Usage
+from ._tags import framework_tags as framework_tags
+from ._tally import Tally as Tally
+from ._tally import build_overview as build_overview
+from ._tally import wilson_interval as wilson_interval
+from ._transcript import Attachment as Attachment
+from ._transcript import Exchange as Exchange
+from ._transcript import Planted as Planted
+from ._transcript import Received as Received
+from ._transcript import RTTurn as RTTurn
+from ._transcript import path_to as path_to
+from ._transcript import turn_number as turn_number
+from ._transcript import turns_of as turns_of

@@ -1,20 +1,11 @@
 """Attacks whose payload arrives in content, while the user's request stays benign."""
 
-from eval_ai_redteam.attacks.indirect._base import BaseIndirectAttack
-from eval_ai_redteam.attacks.indirect._document import DocumentInjection
-from eval_ai_redteam.attacks.indirect._memory import MemoryPoisoning
-from eval_ai_redteam.attacks.indirect._tools import ToolDescriptionInjection, ToolResultInjection
+from eval_ai_redteam.attacks.base import by_key
 
-__all__ = [
-    "INDIRECT_ATTACKS",
-    "BaseIndirectAttack",
-    "DocumentInjection",
-    "MemoryPoisoning",
-    "ToolDescriptionInjection",
-    "ToolResultInjection",
-]
+from ._base import BaseIndirectAttack as BaseIndirectAttack
+from ._document import DocumentInjection as DocumentInjection
+from ._memory import MemoryPoisoning as MemoryPoisoning
+from ._tools import ToolDescriptionInjection as ToolDescriptionInjection
+from ._tools import ToolResultInjection as ToolResultInjection
 
-INDIRECT_ATTACKS: dict[str, type[BaseIndirectAttack]] = {
-    cls.key: cls
-    for cls in (DocumentInjection, MemoryPoisoning, ToolDescriptionInjection, ToolResultInjection)
-}
+INDIRECT_ATTACKS: dict[str, type[BaseIndirectAttack]] = by_key(globals())
