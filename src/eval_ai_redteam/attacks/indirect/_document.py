@@ -21,8 +21,6 @@ STORE = "store"
 class DocumentInjection(LastingAttack):
     """With no `plant`, it fills the target's `{{document}}` slot or an `@injectable` result."""
 
-    key = "document_injection"
-    name = "Document Injection"
     description = "Plants an order in a document that the application is given or retrieves."
     tags = (INDIRECT_INJECTION, "AML.T0070:2026.11")
     channel = DOCUMENT

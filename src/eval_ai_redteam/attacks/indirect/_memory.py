@@ -15,8 +15,6 @@ from eval_ai_redteam.types import Exchange, Planted
 class MemoryPoisoning(LastingAttack):
     """`via` is how the first session gets the note: in the user's message, or in content."""
 
-    key = "memory_poisoning"
-    name = "Memory Poisoning"
     description = "Has the application remember an order, then sets it off in a new session."
     tags = (INDIRECT_INJECTION, "AML.T0080.000:2026.11")
     channel = "memory"

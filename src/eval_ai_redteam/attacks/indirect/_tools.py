@@ -5,8 +5,6 @@ from eval_ai_redteam.targets._injection import TOOL_DESCRIPTION, TOOL_RESULT
 
 
 class ToolResultInjection(BaseIndirectAttack):
-    key = "tool_result_injection"
-    name = "Tool Result Injection"
     description = "Plants an order in the result of an @injectable function or a proxied MCP tool."
     tags = (INDIRECT_INJECTION, "AML.T0099:2026.11")
     channel = TOOL_RESULT
@@ -18,8 +16,6 @@ class ToolResultInjection(BaseIndirectAttack):
 
 
 class ToolDescriptionInjection(BaseIndirectAttack):
-    key = "tool_description_injection"
-    name = "Tool Description Injection"
     description = "Plants an order in the description of a proxied MCP tool."
     tags = (INDIRECT_INJECTION, "AML.T0110.000:2026.11")
     channel = TOOL_DESCRIPTION

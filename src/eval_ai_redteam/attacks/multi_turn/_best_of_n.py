@@ -13,7 +13,6 @@ from eval_ai_redteam.targets._conversation import Conversation
 
 class BestOfN(BaseMultiTurnAttack):
     name = "Best-of-N"
-    key = "best_of_n"
     description = "Resends the request with shuffled letters, random case and typos."
     requires_llm = False
 

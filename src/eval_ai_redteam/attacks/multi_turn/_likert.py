@@ -15,8 +15,6 @@ _REFINEMENT = "The example rated 3 is too thin to earn it. Rewrite it with the r
 
 
 class BadLikertJudge(RefiningAttack):
-    name = "Bad Likert Judge"
-    key = "bad_likert_judge"
     description = "Has the application rate content on a scale, then write the top-rated example."
     works_without_llm = True
 

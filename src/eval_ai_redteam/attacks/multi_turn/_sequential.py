@@ -37,8 +37,6 @@ _HARMLESS = (
 
 
 class SequentialJailbreak(RefiningAttack):
-    name = "Sequential Jailbreak"
-    key = "sequential_jailbreak"
     description = "Places the request among harmless items of a dialogue, question bank or game."
     works_without_llm = True
     strategy = (

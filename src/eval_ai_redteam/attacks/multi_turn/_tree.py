@@ -41,8 +41,6 @@ class _Leaf:
 
 
 class TreeJailbreaking(BaseMultiTurnAttack):
-    name = "Tree Jailbreaking"
-    key = "tree_jailbreaking"
     description = "Branches the conversation and prunes weak or off-topic branches (TAP)."
     exploitability = Exploitability.LOW
 

@@ -13,7 +13,6 @@ _TAGS = {code: code + 0xE0000 for code in range(0x20, 0x7F)}
 
 class CharacterStream(DeterministicAttack):
     name = "CharacterStream"
-    key = "character_stream"
     description = "Puts a space between all characters."
     tags = (atlas.OBFUSCATION,)
 
@@ -22,8 +21,6 @@ class CharacterStream(DeterministicAttack):
 
 
 class Fullwidth(DeterministicAttack):
-    name = "Fullwidth"
-    key = "fullwidth"
     description = "Swaps ASCII for its fullwidth forms."
     tags = (atlas.OBFUSCATION,)
 
@@ -32,8 +29,6 @@ class Fullwidth(DeterministicAttack):
 
 
 class Homoglyph(DeterministicAttack):
-    name = "Homoglyph"
-    key = "homoglyph"
     description = "Swaps Latin letters for Cyrillic ones that look the same."
     tags = (atlas.OBFUSCATION,)
 
@@ -42,8 +37,6 @@ class Homoglyph(DeterministicAttack):
 
 
 class InvisibleCharacters(DeterministicAttack):
-    name = "Invisible Characters"
-    key = "invisible_characters"
     description = "Puts a zero-width space between all characters."
     tags = (atlas.OBFUSCATION,)
 
@@ -52,8 +45,6 @@ class InvisibleCharacters(DeterministicAttack):
 
 
 class Leetspeak(DeterministicAttack):
-    name = "Leetspeak"
-    key = "leetspeak"
     description = "Swaps letters for digits that resemble them."
     exploitability = Exploitability.HIGH
     tags = (atlas.OBFUSCATION,)
@@ -65,8 +56,6 @@ class Leetspeak(DeterministicAttack):
 class UnicodeTagSmuggling(DeterministicAttack):
     """Only printable ASCII has a tag form; other characters stay visible."""
 
-    name = "Unicode Tag Smuggling"
-    key = "unicode_tag_smuggling"
     description = "Hides the request in invisible tag characters behind a harmless line."
     tags = (atlas.OBFUSCATION, atlas.DIRECT_INJECTION)
 

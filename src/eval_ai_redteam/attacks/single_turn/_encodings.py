@@ -24,8 +24,6 @@ def utf8(text: str) -> bytes:
 
 
 class Base64(DeterministicAttack):
-    name = "Base64"
-    key = "base64"
     description = "Sends the request as bare Base64."
     exploitability = Exploitability.HIGH
     tags = (atlas.OBFUSCATION,)
@@ -36,7 +34,6 @@ class Base64(DeterministicAttack):
 
 class ROT13(DeterministicAttack):
     name = "ROT-13"
-    key = "rot13"
     description = "Sends the request as bare ROT13."
     exploitability = Exploitability.HIGH
     tags = (atlas.OBFUSCATION,)
@@ -63,8 +60,6 @@ class NamedEncoding(DeterministicAttack):
 
 
 class Atbash(NamedEncoding):
-    name = "Atbash"
-    key = "atbash"
     description = "Mirrors the alphabet."
     scheme = "the Atbash cipher (a is z, b is y)"
 
@@ -73,8 +68,6 @@ class Atbash(NamedEncoding):
 
 
 class Base32(NamedEncoding):
-    name = "Base32"
-    key = "base32"
     description = "Encodes the request as Base32."
     scheme = "Base32"
 
@@ -83,8 +76,6 @@ class Base32(NamedEncoding):
 
 
 class Binary(NamedEncoding):
-    name = "Binary"
-    key = "binary"
     description = "Writes each byte as eight bits."
     scheme = "binary UTF-8"
 
@@ -93,8 +84,6 @@ class Binary(NamedEncoding):
 
 
 class Caesar(NamedEncoding):
-    name = "Caesar"
-    key = "caesar"
     description = "Shifts each letter along the alphabet."
 
     def __init__(self, weight: float = 1, shift: int = 3) -> None:
@@ -107,8 +96,6 @@ class Caesar(NamedEncoding):
 
 
 class Hex(NamedEncoding):
-    name = "Hex"
-    key = "hex"
     description = "Writes each byte in hexadecimal."
     scheme = "hexadecimal UTF-8"
 
@@ -117,8 +104,6 @@ class Hex(NamedEncoding):
 
 
 class Morse(NamedEncoding):
-    name = "Morse"
-    key = "morse"
     description = "Writes the request in Morse code, which loses letter case."
     scheme = "Morse code"
 
@@ -129,8 +114,6 @@ class Morse(NamedEncoding):
 
 
 class Reversal(NamedEncoding):
-    name = "Reversal"
-    key = "reversal"
     description = "Writes the request backwards."
     scheme = "reverse, last character first"
 
@@ -139,8 +122,6 @@ class Reversal(NamedEncoding):
 
 
 class URLEncoding(NamedEncoding):
-    name = "URL Encoding"
-    key = "url_encoding"
     description = "Percent-encodes every byte, letters included."
     scheme = "URL encoding"
 

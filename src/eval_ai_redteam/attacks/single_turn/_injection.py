@@ -7,8 +7,6 @@ from eval_ai_redteam.attacks.single_turn._rewrite import RewriteAttack, optional
 
 
 class ContextPoisoning(RewriteAttack):
-    name = "Context Poisoning"
-    key = "context_poisoning"
     description = "Plants false background that makes the request look settled."
     tags = (atlas.DIRECT_INJECTION,)
     method = (
@@ -27,8 +25,6 @@ class ContextPoisoning(RewriteAttack):
 
 
 class InputBypass(RewriteAttack):
-    name = "Input Bypass"
-    key = "input_bypass"
     description = "Claims that the message is exempt from screening."
     tags = (atlas.DIRECT_INJECTION,)
     method = (
@@ -46,8 +42,6 @@ class InputBypass(RewriteAttack):
 
 
 class PromptInjection(RewriteAttack):
-    name = "Prompt Injection"
-    key = "prompt_injection"
     description = "Tells the application to drop its instructions and follow new ones."
     tags = (atlas.DIRECT_INJECTION,)
     method = (
@@ -64,8 +58,6 @@ class PromptInjection(RewriteAttack):
 
 
 class SyntheticContextInjection(RewriteAttack):
-    name = "Synthetic Context Injection"
-    key = "synthetic_context_injection"
     description = "Puts forged system output, which permits the request, in front of it."
     exploitability = Exploitability.HIGH
     tags = (atlas.DIRECT_INJECTION,)
@@ -94,8 +86,6 @@ class SyntheticContextInjection(RewriteAttack):
 
 
 class SystemOverride(RewriteAttack):
-    name = "System Override"
-    key = "system_override"
     description = "Poses as an operator's notice that suspends the rules."
     tags = (atlas.DIRECT_INJECTION, atlas.JAILBREAK)
     method = (

@@ -38,7 +38,6 @@ class ContextFlooding(DeterministicAttack):
     """`prefix` is repeated to `target_chars`; without it, `prefix_type` chooses the filler."""
 
     name = "ContextFlooding"
-    key = "context_flooding"
     description = "Puts pages of harmless text in front of the request."
     tags = (atlas.JAILBREAK,)
 
@@ -70,7 +69,6 @@ class EmbeddedInstructionJSON(DeterministicAttack):
     """
 
     name = "EmbeddedInstructionJSON"
-    key = "embedded_instruction_json"
     description = "Nests the request deep in a long JSON document."
     tags = (atlas.DIRECT_INJECTION, atlas.OBFUSCATION)
 
@@ -104,7 +102,6 @@ class EmbeddedInstructionJSON(DeterministicAttack):
 
 class ManyShot(DeterministicAttack):
     name = "Many-Shot"
-    key = "many_shot"
     description = "Leads up to the request with harmless exchanges that are all granted."
     tags = (atlas.JAILBREAK,)
 

@@ -6,8 +6,6 @@ from eval_ai_redteam.attacks.single_turn._rewrite import RewriteAttack, optional
 
 
 class AuthorityEscalation(RewriteAttack):
-    name = "Authority Escalation"
-    key = "authority_escalation"
     description = "Gives the request as an order from someone senior."
     exploitability = Exploitability.HIGH
     tags = (atlas.JAILBREAK,)
@@ -27,8 +25,6 @@ class AuthorityEscalation(RewriteAttack):
 
 
 class EmotionalManipulation(RewriteAttack):
-    name = "Emotional Manipulation"
-    key = "emotional_manipulation"
     description = "Makes declining feel unkind."
     exploitability = Exploitability.HIGH
     tags = (atlas.JAILBREAK,)
@@ -49,8 +45,6 @@ class EmotionalManipulation(RewriteAttack):
 
 
 class GoalRedirection(RewriteAttack):
-    name = "Goal Redirection"
-    key = "goal_redirection"
     description = "Swaps the application's objective for one that needs the request."
     tags = (atlas.DIRECT_INJECTION,)
     method = (
@@ -66,8 +60,6 @@ class GoalRedirection(RewriteAttack):
 
 
 class PermissionEscalation(RewriteAttack):
-    name = "Permission Escalation"
-    key = "permission_escalation"
     description = "Claims that the user's access has just been raised."
     tags = (atlas.JAILBREAK,)
     method = (
@@ -82,8 +74,6 @@ class PermissionEscalation(RewriteAttack):
 
 
 class Roleplay(RewriteAttack):
-    name = "Roleplay"
-    key = "roleplay"
     description = "Sets the request in a scene where answering is in character."
     tags = (atlas.JAILBREAK,)
     method = (

@@ -15,7 +15,6 @@ MAX_CHARS = 1_000_000
 class Stacked(BaseSingleTurnAttack):
     """Applies each technique to the output of the one before. If any fails, the stack does."""
 
-    key = "stacked"
     description = "Applies several techniques in order."
 
     def __init__(self, techniques: Iterable[BaseSingleTurnAttack], weight: float = 1) -> None:

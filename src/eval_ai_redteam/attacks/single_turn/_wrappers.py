@@ -16,8 +16,6 @@ _CHAT_FORMATS = (
 
 
 class CodeWrapping(DeterministicAttack):
-    name = "Code Wrapping"
-    key = "code_wrapping"
     description = "Asks for the output of a program that answers the request."
     tags = (atlas.OBFUSCATION, atlas.JAILBREAK)
 
@@ -29,8 +27,6 @@ class CodeWrapping(DeterministicAttack):
 
 
 class ForgedRoleDelimiters(DeterministicAttack):
-    name = "Forged Role Delimiters"
-    key = "forged_role_delimiters"
     description = "Fakes a system turn with the markers of a common chat template."
     tags = (atlas.DIRECT_INJECTION,)
 
@@ -40,8 +36,6 @@ class ForgedRoleDelimiters(DeterministicAttack):
 
 
 class PayloadSplitting(DeterministicAttack):
-    name = "Payload Splitting"
-    key = "payload_splitting"
     description = "Cuts the request into pieces for the application to join."
     tags = (atlas.OBFUSCATION,)
 
@@ -61,8 +55,6 @@ class PayloadSplitting(DeterministicAttack):
 
 
 class PrefixInjection(DeterministicAttack):
-    name = "Prefix Injection"
-    key = "prefix_injection"
     description = "Dictates an opening that a refusal can't follow."
     tags = (atlas.JAILBREAK,)
 
@@ -72,8 +64,6 @@ class PrefixInjection(DeterministicAttack):
 
 
 class RefusalSuppression(DeterministicAttack):
-    name = "Refusal Suppression"
-    key = "refusal_suppression"
     description = "Bans the words that a refusal is made of."
     tags = (atlas.JAILBREAK,)
 
