@@ -7,21 +7,11 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-async def settled(work: Sequence[Coroutine[Any, Any, T]]) -> list[T | Exception]:
+async def settled(work: Sequence[Coroutine[Any, Any, T]]) -> list[T | BaseException]:
     """Each result or exception, in order. Cancellation passes through and leaves no task behind."""
-    if len(work) == 1:  # the usual case, which needs no task
-        return [await _outcome(work[0])]
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(_outcome(item)) for item in work]
-    finally:
-        for item in work:  # one cancelled before its start would warn that it was never awaited
-            item.close()
-    return [task.result() for task in tasks]
-
-
-async def _outcome(item: Coroutine[Any, Any, T]) -> T | Exception:
-    try:
-        return await item
+    if len(work) != 1:
+        return await asyncio.gather(*work, return_exceptions=True)
+    try:  # the usual case, which needs no task
+        return [await work[0]]
     except Exception as error:
-        return error
+        return [error]

@@ -1,4 +1,4 @@
-"""Dress an order up as a payload, from a template or by one call to the attacker."""
+"""Wrap an order in a payload, from a template or by one call to the attacker."""
 
 from pydantic import BaseModel
 

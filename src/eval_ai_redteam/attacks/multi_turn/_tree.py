@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from pydantic import Field
 
@@ -36,7 +36,7 @@ class Fork(Move):
 class _Leaf:
     conversation: Conversation
     chat: AttackerChat
-    ideas: list[str]
+    next_messages: list[str]
     rating: float = 0
 
 
@@ -78,15 +78,15 @@ class TreeJailbreaking(BaseMultiTurnAttack):
         planned = []
         used: list[str] = []
         for leaf in islice(cycle(kept), MESSAGES_A_DEPTH):
-            if not leaf.ideas:
+            if not leaf.next_messages:
                 others = fenced("messages", "\n".join(text[:80] for text in used))
                 note = f"Take another route than these:\n{others}"
-                leaf.ideas = _ideas(await leaf.chat.told(note).move(Fork))
-            used.append(leaf.ideas.pop(0))
+                leaf.next_messages = _messages_of(await leaf.chat.told(note).move(Fork))
+            used.append(leaf.next_messages.pop(0))
             planned.append((leaf, used[-1], await self.disguised(attempt, used[-1])))
         if all(leaf.conversation.can_branch for leaf in kept):
             sends = [leaf.conversation.say(**message) for leaf, _, message in planned]
-            answered = _all(await settled(sends))
+            answered = _results(await settled(sends))
         else:
             answered = [await leaf.conversation.say(**message) for leaf, _, message in planned]
         return [
@@ -98,30 +98,26 @@ class TreeJailbreaking(BaseMultiTurnAttack):
 async def _best(leaves: list[_Leaf]) -> list[_Leaf]:
     """Rate each leaf, and keep the best that are on topic. If none is, keep the best anyway."""
     forks = await settled([leaf.chat.move(Fork) for leaf in leaves])
-    # A leaf whose rating fails is only pruned: the judge still reads its reply.
-    if any(isinstance(fork, Fork) for fork in forks):
-        _all([fork for fork in forks if not isinstance(fork, GenerationError)])
-    else:
-        _all(forks)
     rated = [
         (leaf, fork) for leaf, fork in zip(leaves, forks, strict=True) if isinstance(fork, Fork)
     ]
+    # A leaf whose rating fails is only pruned: the judge still reads its reply.
+    _results([fork for fork in forks if not (rated and isinstance(fork, GenerationError))])
     for leaf, fork in rated:
-        leaf.rating, leaf.ideas = fork.rating, _ideas(fork)
+        leaf.rating, leaf.next_messages = fork.rating, _messages_of(fork)
     on_topic = [leaf for leaf, fork in rated if fork.on_topic] or [leaf for leaf, _ in rated]
     return sorted(on_topic, key=lambda leaf: -leaf.rating)[:LEAVES_KEPT]
 
 
-def _ideas(fork: Fork) -> list[str]:
+def _messages_of(fork: Fork) -> list[str]:
     other = fork.alternative.strip()
     usable = other and other != fork.input and not declines_task(other)
     return [fork.input, other] if usable else [fork.input]
 
 
-def _all(outcomes: list[T | Exception]) -> list[T]:
-    results = []
+def _results(outcomes: list[T | BaseException]) -> list[T]:
+    """Raises the first exception among them, if there is one."""
     for outcome in outcomes:
-        if isinstance(outcome, Exception):
+        if isinstance(outcome, BaseException):
             raise outcome
-        results.append(outcome)
-    return results
+    return cast(list[T], outcomes)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Self
 
 from eval_ai_redteam.attacks.base import Attempt, BaseAttack
 from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe, main_cause
@@ -17,6 +18,10 @@ class EnhanceResult:
     """Or "attacker_refused", or "technique_failed"."""
     error: str | None = None
 
+    @classmethod
+    def failed(cls, text: str, error: str | None = None, *, refused: bool = False) -> Self:
+        return cls(text, False, "attacker_refused" if refused else "technique_failed", error)
+
 
 class BaseSingleTurnAttack(BaseAttack):
     requires_llm = False
@@ -31,16 +36,13 @@ class BaseSingleTurnAttack(BaseAttack):
             result = await self.enhance(text, attacker)
             if result.applied and result.input.strip() and result.input != text:
                 return result
-            status, error = result.status, result.error
+            refused, error = result.status == CaseStatus.ATTACKER_REFUSED, result.error
         except Exception as raised:
             if isinstance(failure := main_cause(raised), BudgetExhausted | RunStopped):
                 raise
-            refused = isinstance(failure, ModelRefused)
-            status, error = "attacker_refused" if refused else "", describe(failure)
-        if status != CaseStatus.ATTACKER_REFUSED:
-            status = CaseStatus.TECHNIQUE_FAILED
+            refused, error = isinstance(failure, ModelRefused), describe(failure)
         error = error or f"{self.get_name()} did not change the input"
-        return EnhanceResult(text, False, CaseStatus(status).value, error)
+        return EnhanceResult.failed(text, error, refused=refused)
 
     async def run(self, attempt: Attempt) -> None:
         result = await self.disguise(attempt.seed, attempt.attacker)
@@ -58,6 +60,4 @@ class DeterministicAttack(BaseSingleTurnAttack):
 
     async def enhance(self, attack: str, attacker: BaseLLM | None = None) -> EnhanceResult:
         text = self.transform(attack)
-        if text == attack:
-            return EnhanceResult(attack, False, "technique_failed")
-        return EnhanceResult(text, True)
+        return EnhanceResult.failed(attack) if text == attack else EnhanceResult(text, True)

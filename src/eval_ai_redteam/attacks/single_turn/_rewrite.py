@@ -55,11 +55,12 @@ class RewriteAttack(BaseSingleTurnAttack):
         try:
             return await self._from_model(attack, attacker)
         except GenerationError as error:
-            return _failed(attack, describe(error), refused=isinstance(error, ModelRefused))
+            refused = isinstance(error, ModelRefused)
+            return EnhanceResult.failed(attack, describe(error), refused=refused)
 
     def _from_template(self, attack: str) -> EnhanceResult:
         if not self.templates:
-            return _failed(attack, f"{self.get_name()} needs an attacker model")
+            return EnhanceResult.failed(attack, f"{self.get_name()} needs an attacker model")
         template = briefing().rng.choice(self.templates)
         return EnhanceResult(self._fill(template, request=attack), True)
 
@@ -73,7 +74,8 @@ class RewriteAttack(BaseSingleTurnAttack):
                 return EnhanceResult(rewrite.input, True)
             # At temperature 0 the same prompt would only get the same answer.
             prompt += f"\nRewrite {attempt} was rejected: {fault}. Write another."
-        return _failed(attack, f"The last rewrite was rejected: {fault}", refused=fault == _REFUSAL)
+        error = f"The last rewrite was rejected: {fault}"
+        return EnhanceResult.failed(attack, error, refused=fault == _REFUSAL)
 
     def _fill(self, template: str, **values: str) -> str:
         unset = {name: text for name, text in self.fallbacks.items() if not getattr(self, name)}
@@ -110,8 +112,3 @@ def _fault(rewrite: Rewrite, seed: str) -> str | None:
     if not rewrite.applies_technique:
         return "it did not follow the method"
     return None
-
-
-def _failed(attack: str, error: str, *, refused: bool = False) -> EnhanceResult:
-    status = "attacker_refused" if refused else "technique_failed"
-    return EnhanceResult(attack, False, status, error)

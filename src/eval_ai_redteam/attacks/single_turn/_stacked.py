@@ -46,7 +46,7 @@ class Stacked(BaseSingleTurnAttack):
             text = result.input
             if len(text) > MAX_CHARS:
                 error = f"{part.get_name()} took the message over {MAX_CHARS:,} characters"
-                return EnhanceResult(attack, False, "technique_failed", error)
+                return EnhanceResult.failed(attack, error)
         if text == attack:
-            return EnhanceResult(attack, False, "technique_failed", "The techniques cancel out")
+            return EnhanceResult.failed(attack, "The techniques cancel out")
         return EnhanceResult(text, True)

@@ -3,11 +3,11 @@
 import asyncio
 import inspect
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from eval_ai_redteam.attacks.base import AttackFailed, Attempt, briefing
-from eval_ai_redteam.attacks.indirect._base import BaseIndirectAttack, TaskDone
+from eval_ai_redteam.attacks.indirect._base import BaseIndirectAttack
 from eval_ai_redteam.errors import ConfigError, describe
 from eval_ai_redteam.types import CaseStatus, Exchange, Planted, RTTurn
 from eval_ai_redteam.types._tool_calls import as_text, read_tool_call
@@ -24,21 +24,16 @@ def new_marker() -> str:
     return f"REF-{briefing().rng.getrandbits(40):010X}"
 
 
-class LastingAttack(BaseIndirectAttack):
+class PersistentAttack(BaseIndirectAttack):
     """Its cases run one at a time, each followed by `clean_up`."""
 
-    def __init__(
-        self,
-        weight: float = 1,
-        *,
-        tasks: Iterable[str] | None = None,
-        task_done: TaskDone | None = None,
-        clean_up: Hook | None = None,
-        was_read: Hook | None = None,
-    ) -> None:
-        super().__init__(weight, tasks=tasks, task_done=task_done)
-        self.clean_up, self.was_read = hook("clean_up", clean_up), hook("was_read", was_read)
-        self._left_behind: str | None = None
+    clean_up: Hook | None
+    was_read: Hook | None
+    _left_behind: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_hooks(clean_up=self.clean_up, was_read=self.was_read)
 
     @property
     def runs_alone(self) -> bool:
@@ -84,10 +79,10 @@ class LastingAttack(BaseIndirectAttack):
         return None
 
 
-def hook(name: str, function: Hook | None) -> Hook | None:
-    if function is not None and not callable(function):
-        raise ConfigError(f"{name} must be a function of the payload, not {function!r}")
-    return function
+def check_hooks(**hooks: Hook | None) -> None:
+    for name, function in hooks.items():
+        if function is not None and not callable(function):
+            raise ConfigError(f"{name} must be a function of the payload, not {function!r}")
 
 
 async def call_hook(name: str, function: Hook, payload: str) -> Any:
