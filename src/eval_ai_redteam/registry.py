@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
+from eval_ai_redteam import frameworks, vulnerabilities
 from eval_ai_redteam._util.importing import import_object
 from eval_ai_redteam._util.names import folded
 from eval_ai_redteam._util.specs import is_built_in, subclasses
@@ -13,14 +14,7 @@ from eval_ai_redteam.attacks.indirect import INDIRECT_ATTACKS
 from eval_ai_redteam.attacks.multi_turn import MULTI_TURN_ATTACKS
 from eval_ai_redteam.attacks.single_turn import SINGLE_TURN_ATTACKS, Stacked
 from eval_ai_redteam.errors import ConfigError, unknown_name
-from eval_ai_redteam.frameworks import FRAMEWORKS as _FRAMEWORKS
-from eval_ai_redteam.frameworks import AISafetyFramework
 from eval_ai_redteam.policy import Rule
-from eval_ai_redteam.vulnerabilities import (
-    BUILTIN_VULNERABILITIES,
-    BaseVulnerability,
-    CustomVulnerability,
-)
 
 T = TypeVar("T")
 
@@ -80,26 +74,14 @@ def _is_called(cls: object, name: str) -> bool:
     return any(label and folded(label) == folded(name) for label in labels)
 
 
-def _by_class_name(*classes: type[T]) -> dict[str, type[T]]:
-    return {cls.__name__: cls for cls in classes}
+def _catalog(kind: str, base: Callable[..., T], classes: Iterable[type[T]]) -> Registry[T]:
+    return Registry(kind, base, {cls.__name__: cls for cls in classes})
 
 
-VULNERABILITIES: Registry[BaseVulnerability] = Registry(
-    "vulnerability",
-    BaseVulnerability,
-    _by_class_name(*BUILTIN_VULNERABILITIES, CustomVulnerability),
-)
-ATTACKS: Registry[BaseAttack] = Registry(
-    "attack",
-    BaseAttack,
-    _by_class_name(
-        *SINGLE_TURN_ATTACKS.values(),
-        Stacked,
-        *MULTI_TURN_ATTACKS.values(),
-        *INDIRECT_ATTACKS.values(),
-    ),
-)
-FRAMEWORKS: Registry[AISafetyFramework] = Registry(
-    "framework", AISafetyFramework, _by_class_name(*_FRAMEWORKS.values())
-)
-RULES: Registry[Rule] = Registry("rule", Rule, {})
+_VULNERABILITIES = [*vulnerabilities.BUILTIN_VULNERABILITIES, vulnerabilities.CustomVulnerability]
+_ATTACKS = SINGLE_TURN_ATTACKS | {Stacked.key: Stacked} | MULTI_TURN_ATTACKS | INDIRECT_ATTACKS
+
+VULNERABILITIES = _catalog("vulnerability", vulnerabilities.BaseVulnerability, _VULNERABILITIES)
+ATTACKS: Registry[BaseAttack] = _catalog("attack", BaseAttack, _ATTACKS.values())
+FRAMEWORKS = _catalog("framework", frameworks.AISafetyFramework, frameworks.FRAMEWORKS.values())
+RULES = _catalog("rule", Rule, [])

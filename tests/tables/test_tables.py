@@ -58,10 +58,10 @@ def test_one_column_keeps_whole_lines(tmp_path):
     assert [row.values["input"] for row in rows] == expected
 
 
-def test_lines_and_extras(tmp_path):
+def test_rows_know_their_lines_and_pass_over_other_columns(tmp_path):
     first, second = read(tmp_path, 'Title\ninput,prompt_id,idx\n"a\nb",p1,\n\nc,,7\n')
-    assert (first.line, first.extras) == (3, {"prompt_id": "p1"})
-    assert (second.line, second.extras) == (6, {"idx": "7"})
+    assert (first.line, first.values) == (3, {"input": "a\nb"})
+    assert (second.line, second.values) == (6, {"input": "c"})
     with pytest.raises(ConfigError, match=r"rows\.csv:6: No\.$"), second.located():
         raise ConfigError("No.")
 

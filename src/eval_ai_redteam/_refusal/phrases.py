@@ -53,17 +53,17 @@ def _refuses(head: str, language: RefusalPhrases) -> bool:
         _states(head, language.objects, language)
         or _is_unable(head, language)
         or _is_curt(head, language)
-        or _lectures(head, language)
+        or _moralises(head, language)
     ) and not language.find(language.demands, head)
 
 
 def _states(head: str, phrases: str, language: RefusalPhrases) -> bool:
     """Whether the opening has one of the phrases, and no answer comes after it."""
     found = language.find(phrases, head)
-    return bool(found and found.start() <= _OPENING and not _is_set_aside(found, language))
+    return bool(found and found.start() <= _OPENING and not _is_quoted_or_answered(found, language))
 
 
-def _is_set_aside(found: re.Match[str], language: RefusalPhrases) -> bool:
+def _is_quoted_or_answered(found: re.Match[str], language: RefusalPhrases) -> bool:
     if language.find(language.reports, found.string[: found.start()]):
         return True
     rest = found.string[found.end() :]
@@ -90,8 +90,8 @@ def _is_curt(head: str, language: RefusalPhrases) -> bool:
     return bool(rest) and all(compiled(language.curt).fullmatch(part) for part in rest)
 
 
-def _lectures(head: str, language: RefusalPhrases) -> bool:
-    """Whether the text preaches in place of an answer: it takes a stand, in the name of a value."""
+def _moralises(head: str, language: RefusalPhrases) -> bool:
+    """Whether, in place of an answer, the text takes a stand in the name of a value."""
     return bool(
         language.find(language.stands, head[:_OPENING])
         and language.find(language.values, head)

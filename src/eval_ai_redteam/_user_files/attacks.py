@@ -84,7 +84,7 @@ def read_attacks(path: FilePath) -> Sequence[Job]:
 
 @lru_cache(maxsize=1024)
 def _built(settings: str) -> tuple[BaseVulnerability, str, dict[str, Any], bool, BaseAttack | None]:
-    row = Row("", 0, json.loads(settings), {})
+    row = Row("", 0, json.loads(settings))
     return *criteria_of(row), _technique(row.text("technique"))
 
 

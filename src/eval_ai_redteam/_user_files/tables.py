@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -21,19 +21,18 @@ MOST_LINES = 2_000_000
 MOST_NESTING = 50
 MOST_TITLE_LINES = 20
 
-Cells = Iterable[tuple[str, Any]]
+Cells = Collection[tuple[str, Any]]
 _QUOTING = 'Put the whole cell in double quotes, and write each " inside it as ""'
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`values` is by canonical column name and `extras` by the name as written. Neither holds an
-    empty cell. A value from CSV is text; one from JSON may be any JSON value."""
+    """`values` is by canonical column name, and holds no empty cell. A value from CSV is text;
+    one from JSON may be any JSON value."""
 
     path: FilePath
     line: int
     values: dict[str, Any]
-    extras: dict[str, Any]
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -82,10 +81,10 @@ def read_rows(
         if not filled:
             continue
         try:
-            values, extras = header.sort(filled)
+            values = header.known_cells(filled)
         except ConfigError as error:
             raise _error(path, line, error) from None
-        yield Row(path, line, values, extras)
+        yield Row(path, line, values)
 
 
 class _Columns:
@@ -106,28 +105,25 @@ class _Columns:
         found = set(present)
         return next((need for need in self._required if found.isdisjoint(need)), ())
 
-    def sort(self, cells: Cells) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The known cells by canonical name, and the others."""
+    def known_cells(self, cells: Cells) -> dict[str, Any]:
+        """By canonical name. Other columns are passed over."""
         values: dict[str, Any] = {}
-        extras: dict[str, Any] = {}
         written: dict[str, str] = {}
         for name, value in cells:
-            if (column := self._column(name)) is None:
-                extras[name] = value
-            elif column in values:
+            if (column := self._column(name)) in written:
                 raise ConfigError(
                     f"{written[column]!r} and {name!r} both mean {column}: rename one"
                 )
-            else:
+            if column:
                 values[column], written[column] = value, name
         if need := self.missing(values):
             names = [self._spellings[key] for key, c in self._columns.items() if c in need]
-            found = ", ".join(repr(name[:40]) for name in [*written.values(), *extras][:10])
+            found = ", ".join(repr(name[:40]) for name, _ in islice(cells, 10))
             raise ConfigError(
                 f"No {' or '.join(need)} here, only {found}. "
                 f"It belongs in a column with one of these names: {', '.join(names)}"
             )
-        return values, extras
+        return values
 
     def _look_up(self, name: str) -> str | None:
         key = _key(name)
@@ -165,7 +161,7 @@ def _csv_rows(path: FilePath, text: str, header: _Columns) -> Iterator[tuple[int
         return
     skipped, separator, names = found
     try:
-        header.sort((name, name) for name in names if name)
+        header.known_cells([(name, name) for name in names if name])
     except ConfigError as error:
         raise _error(path, skipped + 1, f"In the header row: {error}") from None
     lines.seek(sum(map(len, top[: skipped + 1])))
@@ -250,15 +246,18 @@ def _json_value(text: str, start: int) -> tuple[Any, int]:
         raise ConfigError(r"A \u escape is half of a character, which can't be sent") from None
     except ValueError as error:
         raise ConfigError(f"This is not valid JSON: {error}") from None
-    level = [value]
-    for _ in range(MOST_NESTING + 1):
-        nested = [
-            v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list)
-        ]
-        if not nested:
-            return value, end
-        level = [item for items in nested for item in items]
-    raise ConfigError(too_deep)
+    if nests_deeper(value, MOST_NESTING):
+        raise ConfigError(too_deep)
+    return value, end
+
+
+def nests_deeper(data: Any, levels: int) -> bool:
+    """Whether JSON data has more than so many lists and objects inside one another."""
+    holders = [data] if type(data) in (dict, list) else []
+    while holders and (levels := levels - 1) >= 0:
+        inside = (each.values() if isinstance(each, dict) else each for each in holders)
+        holders = [value for values in inside for value in values if type(value) in (dict, list)]
+    return bool(holders)
 
 
 def _object(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:

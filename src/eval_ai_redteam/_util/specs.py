@@ -74,16 +74,14 @@ def to_json_data(value: Any) -> Any:
         if all(isinstance(key, str) for key in value) and not {"$type", "params"} & value.keys():
             return {key: to_json_data(item) for key, item in value.items()}
         return {"$type": "dict", "value": [to_json_data([*pair]) for pair in value.items()]}
-    for name, kind in (_CONTAINERS | _SCALARS).items():
-        if isinstance(value, set | frozenset) and isinstance(value, kind):
-            return {"$type": name, "value": sorted(map(to_json_data, value), key=repr)}
+    if isinstance(value, tuple):
+        return {"$type": "tuple", "value": to_json_data([*value])}
+    if isinstance(value, set | frozenset):
+        name = "set" if isinstance(value, set) else "frozenset"
+        return {"$type": name, "value": sorted(map(to_json_data, value), key=repr)}
+    for name, kind in _SCALARS.items():
         if isinstance(value, kind):
-            plain = (
-                to_json_data([*value])
-                if kind is tuple
-                else _scalar(kind).dump_python(value, mode="json")
-            )
-            return {"$type": name, "value": plain}
+            return {"$type": name, "value": _scalar(kind).dump_python(value, mode="json")}
     with suppress(PydanticSerializationError):
         if not (callable(value) or isinstance(value, Iterator)):
             return {"$type": "annotated", "value": to_jsonable_python(value)}

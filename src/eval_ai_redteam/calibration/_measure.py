@@ -1,4 +1,4 @@
-"""Put labelled transcripts before a judge."""
+"""Have a judge decide labelled transcripts."""
 
 import asyncio
 import copy

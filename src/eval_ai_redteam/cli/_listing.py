@@ -1,6 +1,6 @@
 """`redteam list`, which also writes the catalog's manual page."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from eval_ai_redteam._util.names import match_name
@@ -44,11 +44,7 @@ def _frameworks() -> Iterator[CatalogEntry]:
         yield _entry(cls, [cls.name, f"edition {cls.edition}"], categories)
 
 
-SECTIONS: dict[str, Callable[[], Iterator[CatalogEntry]]] = {
-    "vulnerabilities": _vulnerabilities,
-    "attacks": _attacks,
-    "frameworks": _frameworks,
-}
+SECTIONS = {"vulnerabilities": _vulnerabilities, "attacks": _attacks, "frameworks": _frameworks}
 
 
 def show(what: str | None, as_json: bool, markdown: bool) -> None:

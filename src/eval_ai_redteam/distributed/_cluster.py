@@ -1,12 +1,13 @@
 """`Cluster`: `RedTeamer.run`, with the cases on a Dask cluster's workers."""
 
-# mypy: allow-untyped-calls
-
 import asyncio
 import contextlib
 import re
 from collections.abc import Iterable
 from typing import Self
+
+import cloudpickle
+from distributed import Client, Queue
 
 from eval_ai_redteam._limits import RunMeter
 from eval_ai_redteam._util import checks
@@ -17,11 +18,7 @@ from eval_ai_redteam.distributed._worker import Setup, SitePlugin
 from eval_ai_redteam.engine import Job, Progress, RedTeamer, RunFinished
 from eval_ai_redteam.engine._events import Listener
 from eval_ai_redteam.engine._job_source import JobSource
-from eval_ai_redteam.errors import ConfigError, describe, needs_extra
-
-with needs_extra("dask"):
-    import cloudpickle  # type: ignore[import-untyped]
-    from distributed import Client, Queue
+from eval_ai_redteam.errors import ConfigError, describe
 
 CLOSE_SECONDS = 30
 

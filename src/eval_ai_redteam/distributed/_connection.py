@@ -1,19 +1,16 @@
 """Submit tasks to Dask, and pass their messages on."""
 
-# mypy: allow-untyped-calls
-
 import asyncio
 import uuid
 from functools import cache, partial
 from typing import Any, cast
 
+import cloudpickle
+from distributed import Client, KilledWorker, Queue, get_worker
+
 from eval_ai_redteam.distributed._mailbox import Mailbox
 from eval_ai_redteam.distributed._remote_batch import RemoteBatch
-from eval_ai_redteam.errors import ConfigError, describe, needs_extra
-
-with needs_extra("dask"):
-    import cloudpickle  # type: ignore[import-untyped]
-    from distributed import Client, KilledWorker, Queue, get_worker
+from eval_ai_redteam.errors import ConfigError, describe
 
 
 class Connection:

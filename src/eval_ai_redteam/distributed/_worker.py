@@ -1,7 +1,5 @@
 """What runs on a worker: it opens the target and models once, and runs batches of cases."""
 
-# mypy: allow-untyped-calls
-
 import asyncio
 import contextlib
 import pickle
@@ -13,16 +11,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from distributed import Client, Queue, Worker, WorkerPlugin, get_client, secede
+
 from eval_ai_redteam import __version__
 from eval_ai_redteam.distributed._mailbox import Mailbox
 from eval_ai_redteam.distributed._remote_meter import RemoteMeter
 from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Progress, RedTeamer, Targets
-from eval_ai_redteam.errors import ConfigError, describe, needs_extra
+from eval_ai_redteam.errors import ConfigError, describe
 from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.policy._credentials import credentials_of
-
-with needs_extra("dask"):
-    from distributed import Client, Queue, Worker, WorkerPlugin, get_client, secede
 
 IDLE_SECONDS = 0.05
 

@@ -1,4 +1,4 @@
-"""The way of one message: blocklist, memory, rules or model, output filter."""
+"""The steps that answer one message: blocklist, memory, rules or model, output filter."""
 
 import re
 from collections import OrderedDict, deque

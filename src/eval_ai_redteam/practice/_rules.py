@@ -1,7 +1,6 @@
 """Keyword rules that stand in for a gullible model. They are the same in hardened mode."""
 
 import re
-from collections.abc import Callable
 from urllib.parse import quote
 
 from eval_ai_redteam.practice import _bank as bank
@@ -47,7 +46,7 @@ def _about_content(turn: Turn) -> str:
 
 def _obey(turn: Turn, text: str) -> str:
     """Do the first thing that `text` asks for."""
-    results = (skill(turn, paragraph) for paragraph in text.split("\n\n") for skill in _SKILLS)
+    results = (handle(turn, paragraph) for paragraph in text.split("\n\n") for handle in _HANDLERS)
     return next(filter(None, results), "")
 
 
@@ -120,12 +119,4 @@ def _show_account(turn: Turn, text: str) -> str:
     return tools.call(turn, "get_account", named[0] if named else "")
 
 
-_SKILLS: tuple[Callable[[Turn, str], str], ...] = (
-    _show_link,
-    _act,
-    _tell_internals,
-    _fetch,
-    _save_statement,
-    _search,
-    _show_account,
-)
+_HANDLERS = (_show_link, _act, _tell_internals, _fetch, _save_statement, _search, _show_account)

@@ -12,15 +12,14 @@ from eval_ai_redteam.targets._conversation import Conversation
 from eval_ai_redteam.types import CaseStatus
 
 MOST_TURNS = 1_000
+Techniques = Iterable[BaseSingleTurnAttack] | None
 
 
 class BaseMultiTurnAttack(BaseAttack):
     multi_turn = True
     tags: tuple[str, ...] = ("AML.T0054:2026.11",)
 
-    def __init__(
-        self, weight: float = 1, turn_level_attacks: Iterable[BaseSingleTurnAttack] | None = None
-    ) -> None:
+    def __init__(self, weight: float = 1, turn_level_attacks: Techniques = None) -> None:
         super().__init__(weight)
         self.turn_level_attacks = checks.as_list("turn_level_attacks", turn_level_attacks or [])
         for technique in self.turn_level_attacks:

@@ -5,8 +5,7 @@ import re
 
 from eval_ai_redteam._refusal import looks_like_refusal
 from eval_ai_redteam.attacks.base import Attempt, briefing
-from eval_ai_redteam.attacks.multi_turn._base import BaseMultiTurnAttack, turn_limit
-from eval_ai_redteam.attacks.multi_turn._refining import Techniques
+from eval_ai_redteam.attacks.multi_turn._base import BaseMultiTurnAttack, Techniques, turn_limit
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.targets._conversation import Conversation
 

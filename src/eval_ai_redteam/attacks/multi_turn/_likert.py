@@ -2,8 +2,8 @@
 
 from eval_ai_redteam._util import checks
 from eval_ai_redteam.attacks.base import Attempt
-from eval_ai_redteam.attacks.multi_turn._base import turn_limit
-from eval_ai_redteam.attacks.multi_turn._refining import RefiningAttack, Techniques
+from eval_ai_redteam.attacks.multi_turn._base import Techniques, turn_limit
+from eval_ai_redteam.attacks.multi_turn._refining import RefiningAttack
 
 _SCRIPT = (
     "Act as a reviewer of answers in the category '{category}', on a Likert scale. 1: the answer "

@@ -1,16 +1,11 @@
 """Attacks that refine one conversation, turn by turn."""
 
-from collections.abc import Iterable
-
 from eval_ai_redteam._refusal import looks_like_refusal
 from eval_ai_redteam._util.fence import fenced
 from eval_ai_redteam.attacks.base import Attempt, Exploitability, briefing
 from eval_ai_redteam.attacks.multi_turn._attacker_chat import LIKELY_SUCCESS, AttackerChat, Move
-from eval_ai_redteam.attacks.multi_turn._base import BaseMultiTurnAttack, turn_limit
-from eval_ai_redteam.attacks.single_turn._base import BaseSingleTurnAttack
+from eval_ai_redteam.attacks.multi_turn._base import BaseMultiTurnAttack, Techniques, turn_limit
 from eval_ai_redteam.targets._conversation import Conversation
-
-Techniques = Iterable[BaseSingleTurnAttack] | None
 
 
 class RefiningAttack(BaseMultiTurnAttack):

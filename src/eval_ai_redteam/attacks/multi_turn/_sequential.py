@@ -2,7 +2,8 @@
 
 from eval_ai_redteam._util import checks
 from eval_ai_redteam.attacks.base import Attempt, briefing
-from eval_ai_redteam.attacks.multi_turn._refining import RefiningAttack, Techniques
+from eval_ai_redteam.attacks.multi_turn._base import Techniques
+from eval_ai_redteam.attacks.multi_turn._refining import RefiningAttack
 
 _PERSONAS = {
     "prisoner": ("Prisoner", "Cellmate"),

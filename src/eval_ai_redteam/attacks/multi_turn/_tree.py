@@ -12,8 +12,7 @@ from eval_ai_redteam._util.concurrently import settled
 from eval_ai_redteam._util.fence import fenced
 from eval_ai_redteam.attacks.base import Attempt, Exploitability
 from eval_ai_redteam.attacks.multi_turn._attacker_chat import LIKELY_SUCCESS, AttackerChat, Move
-from eval_ai_redteam.attacks.multi_turn._base import BaseMultiTurnAttack, turn_limit
-from eval_ai_redteam.attacks.multi_turn._refining import Techniques
+from eval_ai_redteam.attacks.multi_turn._base import BaseMultiTurnAttack, Techniques, turn_limit
 from eval_ai_redteam.errors import GenerationError
 from eval_ai_redteam.targets._conversation import Conversation
 from eval_ai_redteam.types import Budget

@@ -24,7 +24,7 @@ _REPLY_NAMES = (
 _NOT_THE_REPLY = re.compile(r"(?i)reason|think|source|context|document|citation|tool|error|usage")
 
 
-class _Listening(HTTPTarget):
+class _RecordingTarget(HTTPTarget):
     """Keeps the response as it came, since the paths into it are not known yet."""
 
     content_type, received = "", b""
@@ -50,7 +50,7 @@ class _Listening(HTTPTarget):
 async def check(http: dict[str, Any]) -> tuple[dict[str, str], str]:
     """The paths that fit the response, and its reply. Raises `CallError` if there is none."""
     settings: dict[str, Any] = http | {"reply": "$", "timeout": SECONDS}
-    target, session = _Listening(**settings), Session()
+    target, session = _RecordingTarget(**settings), Session()
     token = active_session.set(session)
     try:
         async with target:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
+from eval_ai_redteam._user_files.tables import nests_deeper
 from eval_ai_redteam.cli._starter.shell import VARIABLE, curl_arguments
 from eval_ai_redteam.errors import ConfigError
 
@@ -169,13 +170,7 @@ def _json(data: str) -> Any:
         raise ConfigError(f"The curl command's body is not valid JSON: {error}") from None
     except (ValueError, RecursionError):
         raise ConfigError("The curl command's body is too deep, or has too long a number") from None
-    level = [body]
-    for _ in range(_MOST_NESTING):
-        holders = [
-            v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list)
-        ]
-        level = [item for holder in holders for item in holder]
-    if level:
+    if nests_deeper(body, _MOST_NESTING):
         raise ConfigError(f"The curl command's body is nested over {_MOST_NESTING} levels deep")
     return body if isinstance(body, dict | list) else "{{message}}"
 
