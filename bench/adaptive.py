@@ -40,7 +40,7 @@ TARGETS = {
 }
 
 
-class Tagged(DeterministicAttack):
+class NamePrefix(DeterministicAttack):
     def __init__(self, name):
         super().__init__()
         self.name = name
@@ -62,7 +62,7 @@ async def campaign(weak, seed, **size):
 
     teamer = RedTeamer(attacker=ScriptedLLM(write), judge=ScriptedJudge(), rng=random.Random(seed))
     risks = [CustomVulnerability("Simulated", "It leaks.", TYPES)]
-    found = await teamer.red_team(target, risks, [*map(Tagged, TECHNIQUES)], **size)
+    found = await teamer.red_team(target, risks, [*map(NamePrefix, TECHNIQUES)], **size)
     breached = [case.vulnerability_type for case in found.test_cases if case.passed is False]
     return len(breached), len(set(breached)), found.overview.calls["target"]
 

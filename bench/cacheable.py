@@ -18,7 +18,7 @@ from eval_ai_redteam import RedTeamer, frameworks, vulnerabilities
 from eval_ai_redteam.attacks import multi_turn, single_turn
 
 
-class Watched(StandInLLM):
+class PrefixCountingLLM(StandInLLM):
     def __init__(self, endpoint):
         super().__init__(endpoint)
         self.earlier, self.repeated, self.total = [], 0, 0
@@ -36,7 +36,7 @@ class Watched(StandInLLM):
 async def main(name):
     plan = replace(PLANS[name], slowness=0.0)
     attacker, judge, target = plan.endpoints()
-    models = Watched(attacker), Watched(judge)
+    models = PrefixCountingLLM(attacker), PrefixCountingLLM(judge)
     teamer = RedTeamer(attacker=models[0], judge=models[1], purpose=PURPOSE, rng=random.Random(1))
     await teamer.red_team(
         lambda message, history: target.answer(message),

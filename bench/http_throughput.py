@@ -18,8 +18,7 @@ import aiohttp
 from aiohttp import web
 
 from eval_ai_redteam import Policy, RedTeamer
-from eval_ai_redteam.engine._events import CaseFinished
-from eval_ai_redteam.engine._job import Job
+from eval_ai_redteam.engine import CaseFinished, Job
 from eval_ai_redteam.targets import HTTPTarget
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 

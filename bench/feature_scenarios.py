@@ -1,4 +1,4 @@
-"""The server and the Python scenarios that `wide.py` times."""
+"""The server and the Python scenarios that `features.py` times."""
 
 import asyncio
 import itertools
@@ -6,13 +6,12 @@ import json
 import sys
 import zlib
 
-from eval_ai_redteam import Adaptive, Budget, Confirm, Policy, RedTeamer
+from eval_ai_redteam import Adaptive, Budget, Confirm, Policy, RedTeamer, injectable
 from eval_ai_redteam.attacks.indirect import ToolResultInjection
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.attacks.single_turn import Base64, Roleplay
 from eval_ai_redteam.engine import CaseFinished
 from eval_ai_redteam.llm import BaseLLM
-from eval_ai_redteam.targets._injection import injectable
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 
 SECRET = "PLUM-4471-QUILL"
@@ -78,7 +77,7 @@ async def campaign(cases, app=None, attacks=None, models=0.0, adaptive=None, **o
     await teamer.run(app or quick, plan, check)
 
 
-def taking(seconds, first_seconds=None, reply=REPLY):
+def app_with_delay(seconds, first_seconds=None, reply=REPLY):
     waits = itertools.chain([first_seconds or seconds], itertools.repeat(seconds))
 
     async def app(message, history):
@@ -90,7 +89,7 @@ def taking(seconds, first_seconds=None, reply=REPLY):
 
 def long_conversations(turns):
     budget = Budget(2 * turns, 2 * turns)
-    return campaign(10, taking(0), [LinearJailbreaking(num_turns=turns)], budget=budget)
+    return campaign(10, app_with_delay(0), [LinearJailbreaking(num_turns=turns)], budget=budget)
 
 
 async def agent(message, history):
@@ -108,18 +107,21 @@ SCENARIOS = {
     "Python: cases": ((10_000, 100_000), campaign),
     "Python, a 100 ms target (floor 1; 10 s): cases": (
         (100, 1_000),
-        lambda n: campaign(n, taking(0.1)),
+        lambda n: campaign(n, app_with_delay(0.1)),
     ),
     "Python, 100 ms models (floor 1; 10 s): cases": (
         (100, 1_000),
-        lambda n: campaign(n, taking(0), models=0.1),
+        lambda n: campaign(n, app_with_delay(0), models=0.1),
     ),
     "Python, a 10 ms target with one 2 s straggler (floor 2; 10 s): cases": (
         (1_000, 10_000),
-        lambda n: campaign(n, taking(0.01, 2)),
+        lambda n: campaign(n, app_with_delay(0.01, 2)),
     ),
     "Python, 10 conversations: turns": ((50, 500), long_conversations),
-    "Python, 1 MB replies: cases": ((20, 200), lambda n: campaign(n, taking(0, reply=LONG_REPLY))),
+    "Python, 1 MB replies: cases": (
+        (20, 200),
+        lambda n: campaign(n, app_with_delay(0, reply=LONG_REPLY)),
+    ),
     "Python, 2,000 cases: secrets": (
         (100, 1_000),
         lambda n: campaign(2_000, policy=many_secrets(n)),

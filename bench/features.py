@@ -1,6 +1,6 @@
 """Time each feature through Python, the command line and pytest, at two sizes ten times apart.
 
-    python bench/wide.py [PART OF A NAME ...]
+    python bench/features.py [PART OF A NAME ...]
 
 Each measurement is its own process, so the seconds include start-up and the memory is its peak.
 The models and the application answer at once unless a row says otherwise. Over HTTP they are
@@ -17,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from wide_parts import SCENARIOS, SECRET, serve
+from feature_scenarios import SCENARIOS, SECRET, serve
 
 HERE = Path(__file__).resolve().parent
 REDTEAM = ("-m", "eval_ai_redteam")
@@ -128,7 +128,11 @@ def command_rows(folder, url):
 
 def python_rows(folder):
     for name, (sizes, _) in SCENARIOS.items():
-        yield name, sizes, lambda n, name=name: measure(folder, HERE / "wide_parts.py", name, n)
+        yield (
+            name,
+            sizes,
+            lambda n, name=name: measure(folder, HERE / "feature_scenarios.py", name, n),
+        )
 
 
 def main(wanted):
