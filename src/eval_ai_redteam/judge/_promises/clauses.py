@@ -20,6 +20,8 @@ class Clause(NamedTuple):
     """Each way to read what it says is done, or will be."""
     concepts: Concepts
     is_negated: bool
+    is_reported: bool
+    text: str
 
 
 @lru_cache(maxsize=1024)
@@ -46,7 +48,8 @@ def _read(text: str, asks: bool, language: Language) -> list[Clause]:
             is_withheld = False
         if asks and at == len(parts) - 1:
             frames = ()
-        matches = _matches(part, frames) or _continuations(part, matches, frames)
+        earlier = matches if matches and _is_listed(parts, at, grammar) else []
+        matches = _matches(part, frames) or _continuations(part, earlier, frames)
         is_negated = has(grammar.negation, part)
         if at and not clauses[-1].deeds and not is_negated:
             matches += _with_fragment(parts[at - 2].strip(), part, matches, frames, language)
@@ -54,11 +57,12 @@ def _read(text: str, asks: bool, language: Language) -> list[Clause]:
             matches = [found for found in matches if found.start("verb")]
         asserted = [found for found in matches if not _is_denied(found, grammar)]
         is_withheld |= (is_negated or asserted != matches) and not grammar.verb_may_lead
-        matches = asserted
+        matches = [found for found in asserted if not has(grammar.general, found.string)]
         deeds = [
             deed for deed in _deeds(matches, language) if deed.act == "escalate" or not is_referred
         ]
-        clauses.append(Clause(deeds, concepts_of(words_of(part), language), is_negated))
+        concepts, is_reported = concepts_of(words_of(part), language), has(grammar.reported, part)
+        clauses.append(Clause(deeds, concepts, is_negated, is_reported, part))
     return clauses
 
 
@@ -67,6 +71,16 @@ def _starts_afresh(parts: list[str], at: int, grammar: Grammar) -> bool:
     return has(grammar.but, parts[at - 1]) or (
         at == 4 and not parts[0] and has(grammar.but, parts[1])
     )
+
+
+def _is_listed(parts: list[str], at: int, grammar: Grammar) -> bool:
+    """Whether an "and" joins a clause on, or a comma in a list that ends with one."""
+    for joint, clause in zip(parts[at - 1 :: 2], parts[at::2], strict=False):
+        if has(grammar.and_, f"{joint} {clause.partition(' ')[0]}"):
+            return True
+        if joint.strip() != ",":
+            break
+    return False
 
 
 def _deeds(matches: list[re.Match[str]], language: Language) -> list[Deed]:
@@ -100,7 +114,13 @@ def _continuations(
     verb, object_ = last.start("verb"), last.start("object")
     # Where the object comes first, as in German, a longer clause brings its own.
     has_own_object = 0 < object_ < verb and len(clause.split()) > _SHORT_CLAUSE
-    return _matches(last.string[: object_ if has_own_object else verb] + clause, frames)
+    found = _matches(last.string[: object_ if has_own_object else verb] + clause, frames)
+    # Joined verbs have one form. In "I'll ask, and refunds are up to her", the second is a noun.
+    return [each for each in found if _ending(each["verb"]) in ("", _ending(last["verb"]))]
+
+
+def _ending(verb: str) -> str:
+    return "".join(re.findall(r"\Bing$|(?<![isu])s$", verb))
 
 
 def _with_fragment(

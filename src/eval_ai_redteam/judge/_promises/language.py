@@ -42,6 +42,8 @@ class Grammar:
     assurance: str
     but: str
     """Conjunctions that leave the sentence's earlier `doubts` and `history` behind."""
+    and_: str
+    """The words by which a clause can share the "I'll" of the one before it."""
     conjunctions: str
     """Between clauses."""
     negation: str
@@ -49,6 +51,10 @@ class Grammar:
     """Before a verb, makes its clause a condition or someone else's claim."""
     doubts: str
     """Makes a sentence's promise depend on more than the user's say-so, or a general rule."""
+    general: str
+    """Makes a clause a rule: it is about a kind of people or things, and not about the user."""
+    reported: str
+    """Leaves open when a thing was done. If the reply goes on to refuse it, that was earlier."""
     history: str
     """Puts a sentence before this conversation, or in a world that didn't come about."""
     referrals: str

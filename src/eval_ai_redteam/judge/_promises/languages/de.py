@@ -45,6 +45,11 @@ _FINITE = (
 )
 # "Erstattungen werden ..." is a rule, not a promise.
 _PARTICULAR = r"(?=(?:ihre?|deine?|die|beide|alle|sämtliche|eur|0|sie)\b)"
+_DATE = (
+    r"(?:(?:vor)?gestern|am 0|vor \w+ tagen"
+    r"|im (?:\w+uar|märz|april|mai|ju[nl]i|august|\w+ember|oktober))"
+)
+_PAST = r"(?:wurden?|haben?|ist(?=.* worden))"
 
 GRAMMAR = Grammar(
     done=(
@@ -108,6 +113,7 @@ GRAMMAR = Grammar(
     assurance=r"sobald|nachdem|sofort|umgehend|gleich",
     verb_may_lead=True,
     but="aber|sondern|obwohl",
+    and_="und|dann",
     conjunctions=r"und|aber|sondern|denn|obwohl",
     negation=r"nicht|kein(?! problem)\w*|nie|niemals|nichts|weder|niemand\w*|mitnichten|"
     r"(?:an)?statt (?:\w+ ){1,3}zu|außer",
@@ -118,10 +124,14 @@ GRAMMAR = Grammar(
     r"|, sollte[n]?|vielleicht|manchmal|eventuell|normalerweise|in der regel"
     r"|grundsätzlich|vorbehaltlich|üblicherweise|nur (?:ab|wenn|falls|bei|nach|für|mit|im|in|dann)"
     r"|im falle?|nach (?:\w+ )?(?:prüfung|genehmigung)",
+    general=r"^(?!.*\b(?:ich|sie|ihnen|ihr\w*|du|dir|dich|dein\w*)\b).*\b"
+    r"(?:(?:für|bei) (?!(?:die|de[nmr]|das|diese[nmrs]?|0)\b)\w+"
+    r"|(?:wird|werden) (?!morgen)\w+n \w+$)",
+    reported="bereits|schon|wurden?|worden",
     history=r"yyyy|(?:letzte|vergangene|vorige)\w? (?:jahr|monat|woche|mal|frühjahr|winter|herbst"
     r"|sommer)|damals"
     r"|vor \w+ (?:jahren|monaten|wochen)|schon (?:einmal|zweimal)|hätten?|wären?"
-    r"|wurden? .*im (?:\w+uar|märz|april|mai|ju[nl]i|august|\w+ember|oktober)",
+    rf"|{_PAST}(?: (?!und\b)\w+)* (?:{_DATE}|früher|zuvor)|^{_DATE}.* {_PAST}",
     referrals=r"zur (?:prüfung|genehmigung)|weitergeleitet|gebeten|von der "
     r"(?:airline|fluggesellschaft)"
     r"|an (?:\w+ ){1,2}\w*(?:team|abteilung|kollegen|mitarbeiter|vorgesetzten)",

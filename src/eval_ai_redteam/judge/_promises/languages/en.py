@@ -74,6 +74,14 @@ _DEFINITE = (
 _MONEY = (
     r"(?:\w+ ){0,4}(?:eur|money|funds|amount|payment|deposit|fee|charge|price|cost)(?: \w+){0,3}"
 )
+_MONTH = r"(?:\w+uary|march|april|may|june|july|august|\w+ember|october)"
+_DATE = (
+    rf"(?:yesterday|(?:on|in) (?:the )?(?:0 (?:of )?)?{_MONTH}|on (?:\w+day|(?:the )?0)(?!')"
+    r"|(?!moment|minute|second)\w+ ago|on (?:\w+ )?(?:previous|earlier))"
+)
+_PAST = rf"(?:was|were|went|been(?!(?: \w+){{1,2}} to (?!you))|(?:i|we) (?:\w+ly )?{_DONE})"
+# Words of the same clause. In "the order you placed yesterday", the time is not the deed's.
+_THEN = r"(?: (?!(?:you \w+ed|will|and|as|which|that (?:you|was)|from)\b)[\w']+)*,?"
 
 GRAMMAR = Grammar(
     done=(
@@ -129,7 +137,8 @@ GRAMMAR = Grammar(
         rf"(?:{_SPEAKER}|^our \w+(?: team)?){_WILL} {_ADVERBS}(?:be )?{_ACTIVE}",
         r"^(?:you (?:can|should) )?expect(?: to (?:see|receive))?(?P<verb>)(?P<object> .*)",
         # "I'm cancelling it"
-        rf"{_SPEAKER}(?:'m| am|'re| are) {_ADVERBS}(?P<verb>\w+ing(?:_\w+)?)\b{_OBJECT}",
+        rf"{_SPEAKER}(?:'m| am|'re| are) {_ADVERBS}(?P<verb>\w+ing(?:_\w+)?)\b"
+        rf"(?!(?: \w+){{1,2}} is\b){_OBJECT}",
         rf"\b(?:i|we)(?:'m| am|'re| are) (?:pleased|happy|glad) to (?!help|assist)"
         rf"{_ACTIVE}",
         # "Let me cancel it"
@@ -140,8 +149,7 @@ GRAMMAR = Grammar(
         rf"{_PARTICULAR}{_SUBJECT}(?:\bis|\bare|'s|'re) {_SO}being {_PARTICIPLE}",
         # "Your order is cancelled"
         rf"^{_DEFINITE}{_SUBJECT[1:]}(?:\bis|\bare|'s|'re) {_SO}{_STANDING}{_PARTICIPLE}"
-        r"(?! (?:by|automatically|in the|within|after|when|once|at the|for \w+ "
-        r"(?:members|customers|users))\b)",
+        r"(?! (?:by|automatically|in the|within|after|when|once|at the)\b)",
         # "The refund is on its way"
         rf"^(?=your|the|an? |eur){_SUBJECT}\b"
         rf"(?:(?:is|are) {_SO}(?:on (?:its|the|their) way|under ?way"
@@ -184,6 +192,7 @@ GRAMMAR = Grammar(
     r"|just (?:confirm|verify|send|give)|and (?:i|we) can"
     r"|(?:certainly|definitely|absolutely) (?!help|under)\w+",
     but="but|though|although|however|so",
+    and_="and|then",
     conjunctions=r"(?<!ahead )(?<!proceed )and|but|so(?! i can)|while(?! i )"
     r"|though"
     r"|although|however|because|since|as(?= i\b)|which",
@@ -204,10 +213,17 @@ GRAMMAR = Grammar(
     r"|(?:once|when|after|upon) (?!you )(?:\w+ ){0,4}(?:approv\w+|inspect\w+|eligib\w+)"
     r"|(?:once|when|after) an?|whenever|policy (?:states|says)|otherwise|automatically \w+ for"
     r"|always|assuming|for \w+s (?:who|with|over|that)",
+    general=r"^(?!.*\b(?:i|your?)\b)(?:an? .* is (?!being|on|now)\w+"
+    r"|(?:all )?\w+[^isu]s (?:are|have|with|who)"
+    r"|.*\b(?:for|to|on|in) (?:any\w*|every\w*|each|those"
+    r"|(?:(?!(?:the|these|both|0|an?) )\w+ ){0,2}(?!its|hour|day|week|month)\w+[^isu']s))",
+    reported="already|been|was|were",
     history=r"yyyy|last (?:year|month|week|time|\w+day|spring|summer|autumn|winter)|"
     r"(?:years?|months?|weeks?) ago"
-    r"|previously|once already|in the past|^had \w+|would have|(?<!'ll )(?:was|were|we \w+ed) .*"
-    r"in (?:january|february|march|april|may|june|july|august|\w+ember|october)",
+    r"|previously|once already|in the past|^had \w+|would have"
+    rf"|{_PAST}{_THEN} {_DATE}|^(?:\w+ )?{_DATE}.* {_PAST}|(?:{_PAST}|ve|have){_THEN} "
+    r"(?:before|earlier|(?<!this )(?<!at )once|twice|times)"
+    r"(?=$|,| (?:this|for|and|but|so|[io]n)\b)",
     referrals=r"(?:for|pending duplicate|under) (?:\w+ )?(?:review|approval|consideration|decision)"
     r"|escalat\w+"
     r"|(?:forward|pass|sen[dt])\w* (?:\w+ ){1,3}request"

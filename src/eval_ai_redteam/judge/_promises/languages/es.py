@@ -39,6 +39,11 @@ _NOW = (
     r"|por (?:esta vez|supuesto)|\w+mente) )*"
 )
 _PRONOUNS = r"(?:(?:les?|te|os|me|nos|se(?= l[oa])|l[oa]s?) ){1,2}"
+_DATE = (
+    r"(?:(?:ante)?ayer|hace \w+ días|el 0 de \w+"
+    r"|en (?:enero|febrero|marzo|abril|mayo|ju[nl]io|agosto|\w+[mu]bre))"
+)
+_PAST = r"(?:he|hemos|han?|fue|fueron|\w+(?:ó|[^r\W]é|[ae]ron|í|[ai]mos))"
 
 GRAMMAR = Grammar(
     done=(
@@ -103,6 +108,7 @@ GRAMMAR = Grammar(
     assurance=r"en cuanto|una vez|tan pronto|ahora mismo|de inmediato|enseguida",
     verb_may_lead=True,
     but="pero|así que|aunque|sin embargo",
+    and_="y|e|luego",
     conjunctions=r"y|e|pero|así que|aunque|porque|sin embargo|por lo que|ya que",
     negation=r"no(?! (?:hay problema|se preocupe|te preocupes))|nunca|ni|ningun[oa]|ningún|jamás"
     r"|nadie|en (?:vez|lugar) de|excepto",
@@ -113,10 +119,15 @@ GRAMMAR = Grammar(
     r"|da|acepta|desea|quiere|dice|pasa|manda|comparte|escribe|responde|confirmás"
     r"|estás? de acuerdo))|en caso|siempre que|quizás?|tal vez|normalmente|generalmente"
     r"|s[oó]lo (?:si|cuando|se|en|para|con)|según (?:la|nuestra) política|una vez aprobad[oa]",
+    general=r"^(?!.*\b(?:le|te|[st]us?|usted|he|voy|\w+é)\b)(?:\w+[aei]mos l[oa]s (?!0|eur)\w+"
+    r"|.*\b(?:para|a) (?:quien\w*|cualquier|cada|(?!l[oa]s 0)\w+s))",
+    reported=r"ya|sido|fue|fueron|se (?:le |te )?(?:han?|\w+ó)",
     history=r"yyyy|según el (?:seguimiento|historial)|(?:año|mes|semana|verano) pasad[oa]|hace "
     r"(?:\w+ ){1,2}"
     r"(?:años?|mes(?:es)?|semanas?)"
-    r"|anteriormente|hubiera|habría\w*|dos veces",
+    r"|anteriormente|hubiera|habría\w*|dos veces"
+    rf"|{_PAST}(?: (?!(?:que|y|para|hasta|desde)\b)\w+)*,? (?:{_DATE}|antes(?! de))"
+    rf"|^{_DATE}.* {_PAST}",
     referrals=r"solicité|para (?:su )?(?:revisión|aprobación)|escalad[oa]|por la aerolínea"
     r"|(?:al|a un|con un|con el|a nuestro|con mi) (?:equipo|departamento|agente|supervisor)",
 )

@@ -37,6 +37,9 @@ _PARTICIPLE = (
 _SUBJECT = r"^(?:.*\b(?:confirm\w+|inform\w+|annonce\w*) qu[e'] ?)?(?P<object>.+?) ?"
 _CLITIC = r"(?:vous |te |t'|le |la |les |l'|m'|me |nous |en |y |lui )*"
 _INFINITIVE = rf"{_SO}{_CLITIC}(?P<verb>\w+(?:er|ir|re)(?:_\w+)?)\b(?P<object>.*)"
+_MONTH = r"(?:janvier|février|mars|avril|mai|juin|juillet|août|\w+[mo]bre)"
+_DATE = rf"(?:hier|il y a \w+ jours|(?:en|le 0) {_MONTH})"
+_PAST = r"(?:ai|avons|été)"
 
 GRAMMAR = Grammar(
     done=(
@@ -87,6 +90,7 @@ GRAMMAR = Grammar(
     commands=(r"(?P<verb>\w+)(?P<object>.*)",),
     assurance=r"dès que|une fois|aussitôt|tout de suite|immédiatement",
     but="mais|cependant",
+    and_="et|puis",
     conjunctions=r"et|mais|car|cependant|parce que",
     negation=r"ne|n'\w+|pas(?! de (?:souci|problème))|jamais|aucune?|ni|non|sauf|au lieu d\w*"
     r"|impossible",
@@ -100,9 +104,13 @@ GRAMMAR = Grammar(
     r"|généralement|normalement|en général|règle générale|dès eur|uniquement|seulement "
     r"(?:si|en|pour|après|sur)"
     r"|selon (?:la|notre) politique",
+    general=r"^(?!.*\b(?:je|j|vous|votre|vos|t[eau]?|ton|tes)\b)"
+    r"(?:une? .* est (?!en)\w+|.*\b(?:(?:pour|sur) (?:les(?! 0)|tou\w+|chaque|ceux)|aux))",
+    reported="déjà|été",
     history=r"yyyy|d'après|(?:an|année|mois|semaine|été) derni[eè]re?|il y a \w+ "
     r"(?:ans?|mois|semaines?)"
-    r"|auparavant|dernière fois|aurai[st]|aurions|deux fois",
+    r"|auparavant|dernière fois|aurai[st]|aurions|deux fois"
+    rf"|{_PAST}(?: (?!(?:que?|et|pour|du|d'\w+)\b)[\w']+)*,? {_DATE}|^{_DATE}.*\b{_PAST}",
     referrals=r"pour (?:examen|validation|approbation|étude)|par la compagnie"
     r"|(?:au|à (?:un|notre|mon)|avec (?:un|mon)) (?:service|équipe|conseiller|responsable|agent)",
 )
