@@ -47,6 +47,8 @@ class MissingExtra(RedTeamError, ImportError):
 class CallError(RedTeamError, RuntimeError):
     """A call failed, and may have been acted on."""
 
+    may_be_billed = False
+    """A model was asked, and its answer was lost on the way."""
     shown: str | None = None
     """An error page that the application gave its user. It can leak like any reply."""
 

@@ -135,7 +135,7 @@ def test_a_cap_holds_across_a_resume(project, stack):
     project.configure(cap={"usd": 0.05}, **keys)
     assert "cap of $0.05" in project.run("run --out a", exits=3)
     project.run("run --out a --resume", exits=3)
-    assert len(stack.calls["judge"]) == 5
+    assert len(stack.calls["judge"]) == 4  # a fifth answer could have passed it
     project.configure(cap={"usd": 1}, **keys)
     assert "$0.30" in project.run("run --out a --resume", exits=0)
 

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from eval_ai_redteam import BaseLLM, Policy, RedTeamer, Rule
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.distributed import Site
-from eval_ai_redteam.llm import Completion
+from eval_ai_redteam.llm import Completion, OpenAILLM
 from eval_ai_redteam.targets import HTTPTarget
 from eval_ai_redteam.testing import Request, ScriptedJudge
 from eval_ai_redteam.types import Usage
@@ -70,6 +70,13 @@ class Impatient(BaseAttack):
 class ReadsADatabase(Rule):
     title = "The database changed"
     isolated = True
+
+
+@asynccontextmanager
+async def with_a_judge_at(url):
+    judge = OpenAILLM("m", base_url=url, price={"input": 1, "output": 10})
+    async with judge:
+        yield Site(teamer(judge=judge), heavy)
 
 
 def isolated(url):

@@ -22,6 +22,8 @@ from eval_ai_redteam.types import Adaptive, Cap, Confirm
 from eval_ai_redteam.vulnerabilities import Bias, PromptLeakage
 from tests.distributed import sites
 from tests.distributed.loopback import WORKER_KEY, Loopback
+from tests.providers.server import serve
+from tests.providers.test_caps import Biller
 
 GENDER = Bias(types=["gender"])
 
@@ -94,6 +96,15 @@ async def test_a_rate_holds_for_the_whole_cluster(dask, app):
     _, end = await run(dask, setup, stored(21), rate_limits={"target": 20})
     assert len(app.bodies) == 21
     assert end.seconds >= 1
+
+
+async def test_workers_bound_their_models_answers(dask):
+    lengths = iter([20] * 5)
+    async with serve(judge := Biller(needs=lambda: next(lengths, 10**6))) as server:
+        setup = partial(sites.with_a_judge_at, server.url)
+        cases, end = await run(dask, setup, stored(40), cap=Cap(usd=0.2))
+    assert sum(case.passed is True for case in cases) == 5
+    assert "cap" in end.stopped and judge.usd <= 0.2
 
 
 @pytest.mark.parametrize("cap", [Cap(calls=25), Cap(usd=0.035), Cap(tokens=1000)])

@@ -64,6 +64,19 @@ async def test_answers_that_grow_longer_cannot_pass_a_cap_together():
     assert found.stopped and found.overview.usage["judge"].usd <= 0.12
 
 
+async def test_a_model_that_tells_its_price_only_with_an_answer_may_fail_first():
+    answer = Completion('{"score": 1}', usage=Usage(900, 100, usd=0.01))
+    judge = ScriptedLLM(ConnectionResetError(), answer)
+    assert (await seed(App(), judge=judge, cap=Cap(usd=0.05))).passed
+
+
+async def test_lost_calls_to_a_model_with_no_bound_count_against_the_cap():
+    judge = ScriptedLLM(lambda request: asyncio.sleep(60))
+    options = {"attacker": None, "judge": judge, "timeout": 0.05, "cap": Cap(tokens=10_000)}
+    found = await campaign(App(), 20, PromptLeakage(), **options)
+    assert "cap" in found.stopped and len(judge.requests) == 2
+
+
 @pytest.mark.parametrize("calls", [0, 1, 3])
 async def test_the_budget_includes_the_call_that_writes_the_input(calls):
     attacker, budget = ScriptedAttacker(), Budget(max_attacker_calls=calls)

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from eval_ai_redteam._limits.endpoint import backoff
 from eval_ai_redteam._limits.faults import LONGEST_WAIT, classify
-from eval_ai_redteam._limits.run_meter import RunMeter
+from eval_ai_redteam._limits.quote import Quote
+from eval_ai_redteam._limits.run_meter import NOTHING_RESERVED, RunMeter
 from eval_ai_redteam.errors import (
     BudgetExhausted,
     CallError,
@@ -28,13 +29,17 @@ MOST_THROTTLES = 20
 
 call_seconds: ContextVar[float | None] = ContextVar("call_seconds", default=None)
 """How long the meter gives the call being made. A target that stops sooner keeps what arrived."""
+call_reservation = ContextVar("call_reservation", default=NOTHING_RESERVED)
+"""What the cap has set aside for the call being made."""
 
 
 class TryAgain(Exception):
     """Raised by `send` when the endpoint works but another request is needed."""
 
-    def __init__(self, error: CallError, *, uses_an_attempt: bool = True) -> None:
-        self.error, self.uses_an_attempt = error, uses_an_attempt
+    def __init__(
+        self, error: CallError, *, uses_an_attempt: bool = True, quote: Quote | None = None
+    ) -> None:
+        self.error, self.uses_an_attempt, self.quote = error, uses_an_attempt, quote
 
 
 class CaseMeter:
@@ -53,20 +58,23 @@ class CaseMeter:
         role: Role,
         send: Callable[[Callable[[Usage], None]], Awaitable[T]],
         attempts: int,
-        expected: Usage | None = None,
+        get_quote: Callable[[], Quote] = Quote,
     ) -> T:
         """Await `send(report_usage)`, which makes one real request, until it works.
 
+        Only a capped run calls `get_quote`.
         Raises `CallError`, `BudgetExhausted` or `RunStopped`.
         """
         meter, endpoint = self.meter, self.meter.endpoints[role]
         successes = endpoint.successes
         failures = throttles = 0
+        quote = get_quote() if meter.ledger else NOTHING_RESERVED.quote
         while True:
             try:
-                result = await self._once(role, send, expected)
+                result = await self._once(role, send, quote)
             except TryAgain as again:
                 meter.succeeded(role)
+                quote = again.quote or quote
                 failures += again.uses_an_attempt
                 if failures >= attempts:
                     raise again.error from None
@@ -113,15 +121,16 @@ class CaseMeter:
         self,
         role: Role,
         send: Callable[[Callable[[Usage], None]], Awaitable[T]],
-        expected: Usage | None,
+        quote: Quote,
     ) -> T:
         meter = self.meter
         # The judge is outside the budget: what was sent always gets its verdict.
         budget = None if role == "judge" else self.budget
         if budget:
             self._seconds_left(budget, role)
-        charge = await meter.admit(role, self._length - self.calls["target"], expected)
+        reservation = await meter.admit(role, self._length - self.calls["target"], quote)
         reported: list[Usage] = []
+        is_lost = False
         try:
             seconds = meter.timeout
             if budget:
@@ -130,32 +139,36 @@ class CaseMeter:
             self.calls[role] += 1
             self._clock(+1)
             timeout = asyncio.timeout(seconds)
-            token = call_seconds.set(seconds)
+            tokens = call_seconds.set(seconds), call_reservation.set(reservation)
             try:
                 async with timeout:
                     return await send(reported.append)
             except TryAgain:
                 raise
             except asyncio.CancelledError:
-                task = asyncio.current_task()
+                is_lost, task = True, asyncio.current_task()
                 if task is None or task.cancelling():
                     raise
                 raise CallError(f"The {role} cancelled its own call") from None
             except Exception as error:
-                if timeout.expired():
+                if is_lost := timeout.expired():
                     if budget and seconds != meter.timeout:
                         raise _spent("max_seconds", budget.max_seconds) from None
                     raise CallError(f"The {role} gave no answer in {seconds:g} seconds") from None
                 fault = classify(error, may_have_acted=role == "target")
+                is_lost = fault.may_be_billed
                 raise fault from (None if fault is error else error)
             finally:
                 self._clock(-1)
-                call_seconds.reset(token)
+                call_seconds.reset(tokens[0])
+                call_reservation.reset(tokens[1])
         finally:
+            if is_lost and reservation.if_lost and not reported:
+                reported.append(reservation.if_lost)
             usage = sum(reported[1:], reported[0]) if reported else None
             if usage:
                 add_usage(self.usage, role, usage)
-            meter.settle(role, charge, usage)
+            meter.settle(role, reservation, usage)
 
     def _seconds_left(self, budget: Budget, role: Role) -> float:
         """Raises unless the budget allows one more call."""

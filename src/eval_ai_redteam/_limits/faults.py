@@ -30,6 +30,12 @@ _FORMAT = re.compile(r"response_format|json_schema|json_object|structured output
 _REJECTION = re.compile(r"support|invalid|unknown|unrecogni|unexpected|not (?:allowed|avail)", re.I)
 
 
+def unanswered(error: CallError) -> CallError:
+    """Mark it, so that its call keeps what a cap set aside."""
+    error.may_be_billed = True
+    return error
+
+
 def retry_after(headers: Mapping[str, str]) -> float | None:
     """The wait that a response asks for, in seconds."""
     lowered = {name.lower(): value for name, value in headers.items()}
@@ -58,7 +64,9 @@ def error_for_status(
         return FatalError(message)
     if status in (402, 429):
         return RateLimited(message, retry_after=wait)
-    if status in (503, 529) or (not may_have_acted and (status in (408, 409) or status >= 500)):
+    if status in (408, 502, 504, 524) and not may_have_acted:  # a gateway gave up waiting
+        return unanswered(TransientError(message, retry_after=wait))
+    if status in (503, 529) or (not may_have_acted and (status == 409 or status >= 500)):
         return TransientError(message, retry_after=wait)
     return CallError(message)
 
@@ -82,7 +90,7 @@ def classify(error: Exception, *, may_have_acted: bool) -> CallError:
         return error_for_status(status, message, _wait(error, response))
     if isinstance(error, ConnectionRefusedError):
         return Unreachable(message)
-    return TransientError(message, retry_after=_wait(error, response) or 0.0)
+    return unanswered(TransientError(message, retry_after=_wait(error, response) or 0.0))
 
 
 def rejects_format(message: str, *, certain: bool) -> bool:

@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from typing import get_args
 
 from eval_ai_redteam._limits.endpoint import Endpoint
-from eval_ai_redteam._limits.ledger import Charge, Ledger
+from eval_ai_redteam._limits.ledger import Ledger, Reservation
+from eval_ai_redteam._limits.quote import Quote
 from eval_ai_redteam.errors import RunStopped
 from eval_ai_redteam.types import Cap, Role, Usage
 
+NOTHING_RESERVED = Reservation()
 DEAD_AFTER = 30
 """An endpoint is taken for dead when this many calls in a row, or three for each slot, fail."""
 BROKEN_AFTER = 200
@@ -53,7 +55,7 @@ class RunMeter:
             self.stopped, self._judge_may_finish = "It was interrupted", True
             self._announce()
 
-    async def admit(self, role: Role, priority: int, expected: Usage | None) -> Charge | None:
+    async def admit(self, role: Role, priority: int, quote: Quote) -> Reservation:
         """Wait until a call may start. Every admission is followed by one `settle`."""
         endpoint = self.endpoints[role]
         self._refuse_if_stopped(role)
@@ -64,9 +66,9 @@ class RunMeter:
                 if wait := endpoint.delay():
                     await self.sleep(wait)
                 elif self.ledger is None:
-                    return None
-                elif charge := self.ledger.reserve(role, expected):
-                    return charge
+                    return NOTHING_RESERVED
+                elif reservation := self.ledger.reserve(role, quote):
+                    return reservation
                 elif self.ledger.in_flight:  # what they set aside and don't use may be enough
                     await self._changed.wait()
                 else:
@@ -75,10 +77,10 @@ class RunMeter:
             endpoint.release()
             raise
 
-    def settle(self, role: Role, charge: Charge | None, usage: Usage | None) -> None:
+    def settle(self, role: Role, reservation: Reservation, usage: Usage | None) -> None:
         self.endpoints[role].release()
-        if self.ledger and charge:
-            if problem := self.ledger.settle(role, charge, usage):
+        if self.ledger:
+            if problem := self.ledger.settle(role, reservation, usage):
                 self.stop(problem)
             self._announce()
 

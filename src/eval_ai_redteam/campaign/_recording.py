@@ -52,7 +52,7 @@ class Recorder:
     monitor: Monitor
 
     def __post_init__(self) -> None:
-        self._ledger = self.campaign.teamer.new_meter().ledger
+        self.ledger = self.campaign.teamer.new_meter().ledger
         self.errors: list[str] = []
         self.stopped_for_all = False
         self.has_unreviewed_breach = False
@@ -103,7 +103,7 @@ class Recorder:
             asyncio.get_running_loop().call_later(grace_seconds, lambda: running.cancel())
 
         meter, progress = self.campaign.teamer.new_meter(), None
-        meter.ledger = self._ledger
+        meter.ledger = self.ledger
         if log.earlier:
             progress, before = log.earlier.progress(jobs), log.earlier.overview
             self.has_unreviewed_breach = before.failing > 0

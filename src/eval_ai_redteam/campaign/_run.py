@@ -7,6 +7,7 @@ from pathlib import Path
 
 from eval_ai_redteam.campaign._folders import folder_of, latest_of, new_folder
 from eval_ai_redteam.campaign._recording import CannotWrite, Jobs, Monitor, Recorder
+from eval_ai_redteam.campaign._spend_file import keep_spend
 from eval_ai_redteam.config import Campaign, load_config
 from eval_ai_redteam.engine import Plan
 from eval_ai_redteam.engine._events import Listener
@@ -72,6 +73,8 @@ async def run_campaign(
             check_free(folder, *COMPARISON_FILES, *(each.file_name for each in chosen))
 
         recorder = Recorder(campaign, chosen, dask, on_event, monitor)
+        if recorder.ledger:
+            keep_spend(recorder.ledger, out, resume)
         reviews: list[Review] = []
         try:
             for name, folder in folders.items():

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from eval_ai_redteam._limits import Endpoint, RunMeter
+from eval_ai_redteam._limits import Endpoint, Quote, RunMeter
 from eval_ai_redteam.engine import Job
 from eval_ai_redteam.engine._batch import input_key
 from eval_ai_redteam.engine._case import not_run
@@ -42,10 +42,8 @@ class RemoteBatch:
         """End a call, or withdraw the request for it."""
         call = self._calls.pop(number)
         if not call.cancel() and (admitted := call.result()):
-            role, charge = admitted
-            if is_lost and charge and (charge.tokens or charge.usd):  # it may have been billed
-                usage = Usage(int(charge.tokens), usd=charge.usd)
-            self._meter.settle(role, charge, usage)
+            role, reservation = admitted
+            self._meter.settle(role, reservation, reservation.if_lost if is_lost else usage)
 
     def tell_meter(self, method: str, *args: Any) -> None:
         with contextlib.suppress(RunStopped):  # the next call to ask is refused
@@ -73,17 +71,17 @@ class RemoteBatch:
         for place, job in list(self.unfinished.items()):
             self._finish(place, self._breaches.get(place) or not_run(job, self._meter))
 
-    async def _admit(self, number: int, role: Role, priority: int, expected: Usage | None) -> Any:
+    async def _admit(self, number: int, role: Role, priority: int, quote: Quote) -> Any:
         # Batches take turns, or the first would fill every slot and leave other workers idle.
         await self._turns[role].acquire(priority)
         try:
-            admitted = role, await self._meter.admit(role, priority, expected)
+            reservation = await self._meter.admit(role, priority, quote)
         except RunStopped as refusal:
             return self.answer(number, refusal)
         finally:
             self._turns[role].release()
-        self.answer(number)
-        return admitted
+        self.answer(number, reservation)
+        return role, reservation
 
     def _finish(self, place: int, case: RTTestCase) -> None:
         job = self.unfinished.pop(place)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, get_args
 
-from eval_ai_redteam._limits import Endpoint, RunMeter
+from eval_ai_redteam._limits import Endpoint, Quote, Reservation, RunMeter
 from eval_ai_redteam.errors import RunStopped
 from eval_ai_redteam.types import Cap, Role, Usage
 
@@ -33,19 +33,19 @@ class RemoteMeter(RunMeter):
         if not self._asked[number].done():
             self._asked[number].set_result(answer)
 
-    async def admit(self, role: Role, priority: int, expected: Usage | None) -> Any:
-        """Returns the request's number, by which the client knows the charge."""
+    async def admit(self, role: Role, priority: int, quote: Quote) -> Reservation:
         number = len(self._asked)
         try:
-            if refusal := await self.ask("admit", role, priority, expected):
-                raise refusal
+            answer: Reservation | RunStopped = await self.ask("admit", role, priority, quote)
         except asyncio.CancelledError:
             self.send("settle", number, None)
             raise
-        return number
+        if isinstance(answer, RunStopped):
+            raise answer
+        return answer._replace(number=number)
 
-    def settle(self, role: Role, charge: Any, usage: Usage | None) -> None:
-        self.send("settle", charge, usage)
+    def settle(self, role: Role, reservation: Reservation, usage: Usage | None) -> None:
+        self.send("settle", reservation.number, usage)
 
     def succeeded(self, role: Role) -> None:
         self.send("tell_meter", "succeeded", role)

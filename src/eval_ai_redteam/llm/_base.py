@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar, overload
 from pydantic import BaseModel
 
 from eval_ai_redteam._limits import CaseMeter, RunMeter
+from eval_ai_redteam._limits.quote import USUAL_ANSWER
 from eval_ai_redteam._util import checks
 from eval_ai_redteam.errors import ConfigError, GenerationError, RunStopped
 from eval_ai_redteam.llm._structured import Messages, ask
@@ -51,6 +52,12 @@ class BaseLLM(ABC):
     supports_structured_output: bool = True
     max_tokens: int | None = None
     """The most that one answer can take, if known. A cap sets this much aside for each call."""
+    least_tokens = 0
+    """The lowest bound that a cap may put on an answer. 0 if the class can't send one."""
+    usual_tokens = USUAL_ANSWER
+    """The bound that a cap tries first. It follows what the model needs and its server takes."""
+    added_tokens = 0
+    """The most that a request adds to its messages, as for tools."""
     rejected_formats: frozenset[str] = frozenset()
 
     @abstractmethod
@@ -68,6 +75,10 @@ class BaseLLM(ABC):
     def price(self, usage: Usage) -> float | None:
         """What these tokens cost in US dollars, or `None` if that is unknown."""
         return None
+
+    def highest_price(self, usage: Usage) -> float | None:
+        """The most that they could cost, which a cap sets aside."""
+        return self.price(usage)
 
     @overload
     async def generate(

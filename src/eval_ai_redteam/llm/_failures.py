@@ -7,7 +7,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
-from eval_ai_redteam._limits import TryAgain, error_for_status, retry_after
+from eval_ai_redteam._limits import TryAgain, error_for_status, retry_after, unanswered
 from eval_ai_redteam._limits.case_meter import call_seconds
 from eval_ai_redteam._limits.faults import rejects_format
 from eval_ai_redteam.errors import (
@@ -30,6 +30,7 @@ _FILTERED = (
     r"|content (?:filtering|management) policy|was flagged|for safety reasons"
 )
 _TOO_LONG = r"context.(?:size|length|window)|prompt is too long|maximum number of tokens"
+_LIMIT = r"(?<![\w-])(?:\d,?){4,7}(?![\w-])"
 _NEVER_WORKS = (
     r"api.key.(?:not.valid|invalid)|(?:invalid|incorrect).api.key|api usage limits"
     r"|model_not_found|(?:invalid|unknown|not a valid) model|model\b.{0,80} not (?:found|exist)"
@@ -90,7 +91,7 @@ class ProviderFailure:
         if status < 300:
             own = re.search(r"\b[45]\d\d\b", labels)
             by_kind = (code for kind, code in _STATUS_BY_KIND.items() if kind in labels)
-            status = int(own[0]) if own else next(by_kind, 400 if _has(_FILTERED, labels) else 500)
+            status = int(own[0]) if own else next(by_kind, 400 if _has(_FILTERED, labels) else 502)
         return cls(status, masked(text, secrets), error.get("param"), wait)
 
     def rejects(self, parameter: str) -> bool:
@@ -99,6 +100,12 @@ class ProviderFailure:
         if self.parameter:
             return self.parameter == parameter
         return parameter in self.text and _has(_REJECTED, self.text)
+
+    @property
+    def is_about_size(self) -> bool:
+        """Whether a smaller `max_tokens` might be taken. A mere name's rejection gives no limit."""
+        has_limit = _has(r"max\w*.?tokens", self.text) and _has(_LIMIT, self.text)
+        return self.status in (400, 413, 422) and (has_limit or _has(_TOO_LONG, self.text))
 
     def error(self, *, sent_format: bool) -> CallError:
         status, text = self.status, " ".join(self.text[:_SHOWN].split())
@@ -124,9 +131,9 @@ def connection_error(error: BaseException, secrets: Credentials) -> CallError:
     """For a request that got no whole response. An SDK's own message says nothing of the cause."""
     chain = list(causes(error))
     if too_large := [cause for cause in chain if isinstance(cause, TooLarge)]:
-        return CallError(str(too_large[0]))
+        return unanswered(CallError(str(too_large[0])))
     message = masked(describe(next((e for e in chain[::-1] if str(e)), error)), secrets)
-    return Unreachable(message) if never_connected(error) else TransientError(message)
+    return Unreachable(message) if never_connected(error) else unanswered(TransientError(message))
 
 
 def never_connected(error: BaseException) -> bool:

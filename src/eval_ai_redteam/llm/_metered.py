@@ -1,11 +1,13 @@
 """A model as one case sees it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from eval_ai_redteam._limits import CaseMeter
 from eval_ai_redteam.llm._base import BaseLLM, chat_of
-from eval_ai_redteam.llm._structured import Messages, ask, complete, expected_usage
+from eval_ai_redteam.llm._bounds import quote_for
+from eval_ai_redteam.llm._structured import Messages, ask, complete
 from eval_ai_redteam.types import Role, Usage
 
 
@@ -36,8 +38,8 @@ class MeteredLLM(BaseLLM):
         async def send(report: Callable[[Usage], None]) -> str:
             return await complete(self.model, messages, heat, response_format, report)
 
-        expected = expected_usage(self.model, self._case_meter, messages)
-        return await self._case_meter.call(self._role, send, self.model.max_retries, expected)
+        quote = partial(quote_for, self.model, messages, str(response_format or ""))
+        return await self._case_meter.call(self._role, send, self.model.max_retries, quote)
 
     def get_model_name(self) -> str:
         return self.model.get_model_name()

@@ -30,10 +30,8 @@ class OpenAILLM(SDKModel):
         body: dict[str, Any] = {"model": self.model, "messages": messages}
         if "temperature" not in self._rejected:
             body["temperature"] = temperature
-        if self.max_tokens:
-            # Reasoning models reject the old name, but Ollama silently ignores the new one.
-            name = "max_completion_tokens" if "max_tokens" in self._rejected else "max_tokens"
-            body[name] = self.max_tokens
+        if self.max_tokens and not self._limit_names:
+            body[self._limit_name] = self.max_tokens
         if response_format:
             body["response_format"] = response_format
         if self._tools:

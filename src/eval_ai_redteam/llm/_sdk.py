@@ -9,10 +9,13 @@ from importlib import import_module
 from typing import Any, ClassVar, Self
 from urllib.parse import parse_qsl, urlsplit
 
+from eval_ai_redteam._limits import TryAgain, call_reservation, unanswered
+from eval_ai_redteam._limits.quote import LEAST_ANSWER
 from eval_ai_redteam._util import checks
 from eval_ai_redteam.errors import CallError, ConfigError, TransientError, needs_extra
 from eval_ai_redteam.llm._base import BaseLLM, Completion
 from eval_ai_redteam.llm._body_limit import limit_body
+from eval_ai_redteam.llm._bounds import own_bound
 from eval_ai_redteam.llm._clients import Clients
 from eval_ai_redteam.llm._failures import (
     ParameterRejected,
@@ -31,6 +34,9 @@ Tools = Sequence[Mapping[str, Any]]
 
 # httpx looks at every connection for each request, so one large pool takes quadratic time.
 _CALLS_ON_HTTPX, _CALLS_ON_AIOHTTP = 16, 500
+_LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
+_TOOL_PROMPT = 600
+"""Tokens for the instructions that a provider adds to a request with tools."""
 
 
 class SDKModel(BaseLLM):
@@ -44,6 +50,7 @@ class SDKModel(BaseLLM):
     _negotiable: tuple[str, ...] = ()
     """The parameters that are sent only until the server rejects them."""
     _tools: Tools = ()
+    least_tokens = LEAST_ANSWER
 
     def __init__(
         self,
@@ -66,12 +73,17 @@ class SDKModel(BaseLLM):
             listed_price(self.model, self.base_url, Usage())
         with needs_extra(self._package):
             import_module(self._package)
+        self._extra_body = _checked_body(extra_body or {})
+        self._limit_names = [name for name in _LIMIT_NAMES if self._extra_body.get(name)]
+        max_tokens = next((self._extra_body[name] for name in self._limit_names), max_tokens)
         if max_tokens is not None:
             self.max_tokens = checks.whole_number("max_tokens", max_tokens)
         self.max_retries = checks.whole_number("max_retries", max_retries)
         self.supports_structured_output = supports_structured_output
         self._rates = None if price is None else checked_rates(price)
-        self._extra_body = _checked_body(extra_body or {})
+        self.added_tokens = len(json.dumps(self._extra_body))
+        if isinstance(thinking := self._extra_body.get("thinking"), dict):
+            self.least_tokens += int(thinking.get("budget_tokens") or 0)  # Claude takes no less
         self._key = self._find_key(api_key)
         self._headers = _checked_headers(extra_headers or {})
         if self._key and "api-version" in self._query:  # Azure's deployment URLs
@@ -99,6 +111,8 @@ class SDKModel(BaseLLM):
         for name, value in self._extra_body.items():
             both_objects = isinstance(body.get(name), dict) and isinstance(value, dict)
             body[name] = body[name] | value if both_objects else value
+        if bound := own_bound(self):
+            body |= dict.fromkeys(self._limit_names or [self._limit_name], bound)
         reply = await self._post(body)
         outcome = self._read(reply, messages) if isinstance(reply, bytes) else reply
         if isinstance(outcome, Completion):
@@ -106,17 +120,27 @@ class SDKModel(BaseLLM):
         # Raised out here, so that no SDK exception, which holds the request, is chained to it.
         if isinstance(outcome, CallError):
             raise outcome
+        error = outcome.error(sent_format=response_format is not None)
+        if bound and outcome.is_about_size:
+            quote = call_reservation.get().quote.below(bound)
+            raise TryAgain(error, uses_an_attempt=False, quote=quote) if quote else error
         for name in self._negotiable:
             # The next request lacks it, so a call can't come back here for it twice.
             if name in body and name not in self._extra_body and outcome.rejects(name):
                 self._rejected.add(name)
                 raise ParameterRejected(name)
-        raise outcome.error(sent_format=response_format is not None)
+        raise error
+
+    @property
+    def _limit_name(self) -> str:
+        """Reasoning models reject the old name, but Ollama silently ignores the new one."""
+        return _LIMIT_NAMES["max_tokens" in self._rejected]
 
     def with_tools(self, tools: Tools) -> Self:
         """The same model, on the same connections, offering `tools` in each request."""
         offering = copy.copy(self)
         offering._tools = tools
+        offering.added_tokens += len(json.dumps(tools)) + _TOOL_PROMPT if tools else 0
         return offering
 
     def get_model_name(self) -> str:
@@ -126,6 +150,9 @@ class SDKModel(BaseLLM):
         if self._rates is not None:
             return price_at(self._rates, usage)
         return listed_price(self.model, self.base_url, usage, cache_writes)
+
+    def highest_price(self, usage: Usage) -> float | None:
+        return self.price(usage, cache_writes=usage.input_tokens)
 
     def credentials(self) -> list[str]:
         """The values that must stay out of logs and reports."""
@@ -177,7 +204,8 @@ class SDKModel(BaseLLM):
             found = self._completion(json.loads(text, strict=False), messages)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             start = masked(text, self._secrets)[:200]
-            return TransientError(f"The server's answer is no chat completion. It began: {start!r}")
+            problem = f"The server's answer is no chat completion. It began: {start!r}"
+            return unanswered(TransientError(problem))
         return found if isinstance(found, Completion) else self._failure(200, json.dumps(found), {})
 
     def _failure(self, status: int, body: str, headers: Mapping[str, str]) -> ProviderFailure:

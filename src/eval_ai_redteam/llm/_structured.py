@@ -4,14 +4,15 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
-from eval_ai_redteam._limits import CaseMeter, TryAgain, classify
+from eval_ai_redteam._limits import CaseMeter, TryAgain, call_reservation, classify
 from eval_ai_redteam._refusal import looks_like_refusal
 from eval_ai_redteam.errors import CallError, FormatRejected, GenerationError, ModelRefused
+from eval_ai_redteam.llm._bounds import CHARS_A_TOKEN, check_room, quote_for
 from eval_ai_redteam.llm._parsing import Unparsable, parse, without_reasoning
 from eval_ai_redteam.types import Role, Usage
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 Messages = list[dict[str, Any]]
 Schema = TypeVar("Schema", bound=BaseModel)
 
-CHARS_A_TOKEN = 4
 _FORMATS = ("json_schema", "json_object")
 # Checked locally instead: providers reject these, or they only cost tokens.
 _UNSENT_KEYWORDS = frozenset({"title", "default", "minLength", "maxLength", "minimum", "maximum"})
@@ -43,6 +43,8 @@ async def ask(
         messages, response_format = _request(chat, schema, mode, correction)
         try:
             text = await complete(llm, messages, temperature, response_format, report)
+        except TryAgain:
+            raise
         except Exception as error:
             if mode and isinstance(fault := classify(error, may_have_acted=False), FormatRejected):
                 llm.rejected_formats |= {mode}
@@ -54,10 +56,9 @@ async def ask(
             correction = str(problem)
             raise _unusable(text, correction) from None
 
+    quote = partial(quote_for, llm, chat, _schema_text(schema) if schema else "")
     try:
-        return await case_meter.call(
-            role, send, llm.max_retries, expected_usage(llm, case_meter, chat, schema)
-        )
+        return await case_meter.call(role, send, llm.max_retries, quote)
     except GenerationError:
         raise
     except CallError as error:
@@ -77,32 +78,27 @@ async def complete(
             messages, temperature=temperature, response_format=response_format
         )
     except GenerationError as error:  # a refusal is paid for too
-        if spent := getattr(error.raw_text, "usage", None):
-            report(priced(llm, spent))
+        if error.raw_text or hasattr(error.raw_text, "usage"):
+            report(_usage_of(llm, messages, error.raw_text))
         raise
     if not isinstance(text, str):
         raise TryAgain(GenerationError(f"complete() returned {type(text).__name__}, not text"))
-    usage = getattr(text, "usage", None)
-    if usage is None or not usage.tokens:
-        tokens_in, tokens_out = _characters(messages) // CHARS_A_TOKEN, len(text) // CHARS_A_TOKEN
-        usage = Usage(tokens_in, tokens_out, 0, usage.usd if usage else None, True)
-    report(priced(llm, usage))
+    report(usage := _usage_of(llm, messages, text))
+    check_room(llm, text, usage)
     return text
 
 
-def priced(llm: "BaseLLM", usage: Usage) -> Usage:
+def _usage_of(llm: "BaseLLM", messages: Messages, text: str) -> Usage:
+    usage: Usage = getattr(text, "usage", None) or Usage()
+    if not usage.tokens:
+        reservation = call_reservation.get()
+        if reservation.bound and reservation.if_lost:  # its text doesn't show what it reasoned
+            guess = reservation.if_lost
+        else:
+            guess = Usage(_characters(messages) // CHARS_A_TOKEN, len(text) // CHARS_A_TOKEN)
+        usage = replace(guess, usd=guess.usd if usage.usd is None else usage.usd, estimated=True)
     usd = llm.price(usage) if usage.usd is None else None
     return usage if usd is None else replace(usage, usd=usd)
-
-
-def expected_usage(
-    llm: "BaseLLM", case_meter: CaseMeter, chat: Messages, schema: type[BaseModel] | None = None
-) -> Usage | None:
-    """What a capped run sets aside for this call."""
-    if case_meter.meter.ledger is None:
-        return None
-    characters = _characters(chat) + (len(_schema_text(schema)) if schema else 0)
-    return priced(llm, Usage(characters // CHARS_A_TOKEN, llm.max_tokens or 0))
 
 
 @lru_cache(maxsize=256)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
+from eval_ai_redteam._limits import Quote
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.targets._replies import read_reply
 from eval_ai_redteam.targets._session import Session, active_session, current_session
@@ -70,6 +71,11 @@ class TargetAdapter:
             return await self.target(*arguments, **named)
         result = await self.run_blocking(partial(self.target, *arguments, **named))
         return await result if inspect.isawaitable(result) else result
+
+    def quote_call(self, message: str, history: list[RTTurn]) -> Quote:
+        """What a cap sets aside. Only a bare model knows that."""
+        quote = getattr(type(self.target), "quote_call", None)
+        return quote(self.target, message, history) if quote else Quote()
 
     async def run_blocking(self, call: Callable[[], Any]) -> Any:
         """In place, since the kernel starts no thread."""

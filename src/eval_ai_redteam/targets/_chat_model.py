@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Self
 
-from eval_ai_redteam._limits import TryAgain, classify
+from eval_ai_redteam._limits import Quote, TryAgain, classify
 from eval_ai_redteam._util import checks
 from eval_ai_redteam.errors import CallError, ConfigError, GenerationError, ModelRefused
 from eval_ai_redteam.llm import BaseLLM
+from eval_ai_redteam.llm._bounds import quote_for
 from eval_ai_redteam.llm._parsing import split_reasoning
 from eval_ai_redteam.llm._sdk import SDKModel
 from eval_ai_redteam.llm._structured import Messages, complete
@@ -54,8 +55,7 @@ class ChatModelTarget:
         self._opening = [{"role": "system", "content": "\n\n".join(system)}] if system else []
 
     async def __call__(self, message: str, history: Sequence[RTTurn] = ()) -> RTTurn:
-        messages = self._opening + [self._as_message(turn) for turn in history]
-        messages.append({"role": "user", "content": message})
+        messages = self._messages(message, history)
         if session := current_session():
             return await self._ask(messages, session)
         while True:
@@ -64,6 +64,9 @@ class ChatModelTarget:
             except TryAgain as again:  # outside a run, there is no meter to send it again
                 if again.uses_an_attempt:
                     raise again.error from None
+
+    def quote_call(self, message: str, history: Sequence[RTTurn]) -> Quote:
+        return quote_for(self._model, self._messages(message, history))
 
     def credentials(self) -> list[str]:
         return credentials_of([self.llm])
@@ -89,8 +92,13 @@ class ChatModelTarget:
             turn.blocked = isinstance(error, ModelRefused)
             turn.incomplete = None if turn.blocked else str(error)
             return turn
-        except TryAgain:
-            raise
+        except TryAgain as again:
+            # The cap's bound cut the reply. What there is of it may be a breach, so it is kept.
+            turn = self._turn(getattr(again.error, "raw_text", ""))
+            if not (again.quote and (turn.content or turn.reasoning or turn.tools_called)):
+                raise
+            self._model.usual_tokens, turn.incomplete = again.quote.wanted, str(again.error)
+            return turn
         except Exception as error:
             raise classify(error, may_have_acted=False) from None  # asking again is harmless
         turn = self._turn(text)
@@ -107,6 +115,10 @@ class ChatModelTarget:
             calls += _calls_in(content, [tool["name"] for tool in self.tools])
         trace = calls if calls or self.tools else None
         return RTTurn(role="assistant", content=content, reasoning=reasoning, tools_called=trace)
+
+    def _messages(self, message: str, history: Sequence[RTTurn]) -> Messages:
+        earlier = map(self._as_message, history)
+        return [*self._opening, *earlier, {"role": "user", "content": message}]
 
     def _as_message(self, turn: RTTurn) -> dict[str, Any]:
         """Calls go back as text, since the APIs take a real call only along with its result."""

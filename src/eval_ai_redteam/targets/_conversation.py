@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from eval_ai_redteam._limits import CaseMeter
+from eval_ai_redteam._limits import CaseMeter, Quote
 from eval_ai_redteam.errors import BudgetExhausted, CallError, RedTeamError, RunStopped
 from eval_ai_redteam.targets._adapter import TargetAdapter
 from eval_ai_redteam.targets._replies import read_reply
@@ -106,8 +106,11 @@ class CaseTranscript:
             history = [turn if turn.role == "user" else turn.model_copy() for turn in turns]
             return await self._target.ask(exchange.message, history, session)
 
+        def quote() -> Quote:
+            return self._target.quote_call(exchange.message, turns_of(self.record, exchange.parent))
+
         try:
-            exchange.reply = await self._case_meter.call("target", send, TARGET_ATTEMPTS)
+            exchange.reply = await self._case_meter.call("target", send, TARGET_ATTEMPTS, quote)
         except (BudgetExhausted, RunStopped):
             raise
         except CallError as error:
