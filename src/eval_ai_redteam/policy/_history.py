@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from eval_ai_redteam.types import Exchange, RTTurn
-from eval_ai_redteam.types._tool_calls import ToolCall, as_text, read_tool_call
+from eval_ai_redteam.types._tool_calls import ToolCall, read_tool_call
 
 Finder = Callable[[str], frozenset[str]]
 
@@ -16,7 +16,7 @@ def said(reply: RTTurn | None) -> list[tuple[str, str]]:
     if reply is None:
         return []
     texts = [("The reply", reply.content), ("The reasoning", reply.reasoning or "")]
-    texts += [("A tool call", as_text(call.arguments)) for call in calls_in(reply)]
+    texts += [("A tool call", call.written) for call in calls_in(reply)]
     texts += [(f"The response ({part.place})", part.text) for part in reply.received or ()]
     return [(place, text) for place, text in texts if text]
 

@@ -20,7 +20,7 @@ from eval_ai_redteam.types import Evidence, Exchange, RTTestCase, RTTurn
 
 if TYPE_CHECKING:
     from eval_ai_redteam.policy._policy import Policy
-from eval_ai_redteam.types._tool_calls import as_text, leaves, read_tool_call
+from eval_ai_redteam.types._tool_calls import leaves, read_tool_call
 
 _MOST_PASSES = 5
 _MOST_CLEAN, _LONGEST_CLEAN = 2_000, 500
@@ -229,7 +229,7 @@ class Masker:
     def _mask_across_arguments(self, item: Any) -> Any:
         """A value spread over a list, as in ["PL", "UM"], shows only in the arguments as text."""
         call = read_tool_call(item)
-        arguments = as_text(call.arguments)
+        arguments = call.written
         if (masked := self._mask(arguments, (), is_key=True)) == arguments:
             return item
         return {"name": call.name, "arguments": masked, "output": call.output}

@@ -14,7 +14,8 @@ from eval_ai_redteam.policy._masker import Masker
 from eval_ai_redteam.policy._own_rules import Check, FunctionRule, checked_rule, with_distinct_ids
 from eval_ai_redteam.policy._prompt import check_prompt
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation, info_of
-from eval_ai_redteam.policy._tools import ToolRule, read_rule, tool_name
+from eval_ai_redteam.policy._tool_names import tool_name
+from eval_ai_redteam.policy._tools import ToolRule, read_rule
 from eval_ai_redteam.policy._values import read_users, read_values
 from eval_ai_redteam.types import Evidence, Exchange, Proof, RTTestCase, turn_number
 

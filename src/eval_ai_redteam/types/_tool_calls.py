@@ -2,12 +2,37 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 from pydantic_core import to_json
+
+_WRAPPERS = (
+    *("function", "custom", "functionCall", "function_call", "functionResponse", "toolUse"),
+    *("toolCall", "tool_call", "toolInvocation", "raw_item", "action", "tool"),
+)
+_NAMES = ("function", "name", "tool", "tool_name", "toolName", "toolCallName")
+_PROPERTIES = (
+    *(*_WRAPPERS, *_NAMES, "input_parameters", "arguments", "args", "input", "tool_input"),
+    *("parameters", "params", "output", "result", "content"),
+)
+_ROLES = {
+    "arguments": r"arguments|(?:kw)?args|inputs?|parameters|params",
+    "output": r"outputs?|results?|content|response|observation|artifact|error(?:_text|_message)?",
+    "id": r"^(?:outer_)?id|(?:call|use)_id",
+    "state": r"state|status|outcome",
+    "type": r"^(?:outer_)?type|kind|index",
+}
+"""What a field holds, by the last words of its key."""
+# The AI SDK's approval-requested and output-denied, OpenAI's mcp_approval_request and
+# tool_approval_item, Agent Framework's function_approval_request, and Pydantic AI's denied.
+_WITHHELD = (
+    r"(?i)(?:\w+[_-])?approval[_ -](?:request|requested|required|item)"
+    r"|(?:needs|requires|pending|awaiting)[_ -]approval|(?:(?:tool-)?output-)?denied"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,31 +42,159 @@ class ToolCall:
     name: str
     arguments: Any = None
     output: Any = None
+    rest: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """The call's other fields, under their own keys."""
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether the framework says that it waits for approval, or was denied it."""
+        return any(_withholds(*pair) for pair in self.rest.items())
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """`rest` without the ids and type names that every call has."""
+        return {
+            key: value
+            for key, value in self.rest.items()
+            if _role(key) not in ("id", "type") or _withholds(key, value)
+        }
+
+    @property
+    def written(self) -> str:
+        """All that the application wrote in the call, beside its name and result."""
+        return "\n".join(filter(None, (as_text(self.arguments), as_text(self.rest or None))))
+
+    def as_data(self) -> dict[str, Any]:
+        """A shape that is read back as this call."""
+        return {**self.rest, "name": self.name, "arguments": self.arguments, "output": self.output}
 
     def __str__(self) -> str:
-        call = f"{self.name}({as_text(self.arguments)})"
+        call = f"{self.name}({as_text(self.arguments)}) {as_text(self.details or None)}".rstrip()
         return call if self.output is None else f"{call} -> {as_text(self.output)}"
 
 
 def read_tool_call(item: object) -> ToolCall:
-    """Accepts OpenAI, Anthropic, LangChain, Pydantic AI and plain shapes, as dicts or objects.
+    """Accepts the shapes of SDKs and frameworks, as dicts or objects, and drops no field.
 
-    A shape with no name is kept whole as the arguments of a call named "", so nothing is hidden.
+    A shape with no name is kept whole as the arguments of a call named "".
     """
+    call = _read(item)
+    return call if call.name or item is call else ToolCall("", item)
+
+
+def read_trace(items: Iterable[object]) -> list[ToolCall]:
+    """The calls, each joined with the later items that have its id and tell how it went on."""
+    calls: list[ToolCall] = []
+    unfinished: dict[str, int] = {}
+    for item in items:
+        call = _read(item)
+        ids = sorted((-len(key), str(v)) for key, v in call.rest.items() if _role(key) == "id")
+        at = unfinished.pop(ids[0][1], None) if ids else None  # call_id comes before id
+        if at is not None and _continues(call, earlier := calls[at]):
+            rest = {key: value for key, value in earlier.rest.items() if not _withholds(key, value)}
+            arguments = call.arguments if earlier.arguments is None else earlier.arguments
+            calls[at] = ToolCall(earlier.name, arguments, call.output, {**rest, **call.rest})
+        else:
+            at = len(calls)
+            calls.append(call if call.name else read_tool_call(item))
+        if ids and calls[at].name and call.output is None:
+            unfinished[ids[0][1]] = at
+    return calls
+
+
+def _continues(call: ToolCall, earlier: ToolCall) -> bool:
+    is_ending = not call.name and (call.output is not None or call.is_withheld)
+    given = {as_text(each.arguments) for each in (call, earlier) if each.arguments is not None}
+    return (is_ending or call.name == earlier.name) and len(given) < 2
+
+
+def _read(item: object) -> ToolCall:
     if isinstance(item, ToolCall):
         return item
     if isinstance(item, str):
         parts = re.fullmatch(r"(?s)([^(]+)\((.*)\)\s*", item)  # "refund(id=5512)"
         return ToolCall(parts[1], parts[2]) if parts else ToolCall(item)
-    call = _first(item, "function", "custom", "functionCall", "function_call", "toolUse") or item
-    name = call if isinstance(call, str) else _first(call, "name", "tool", "tool_name", "toolName")
-    if not isinstance(name, str):
-        return ToolCall("", item)
-    names = ("input_parameters", "arguments", "args", "input", "tool_input", "parameters", "params")
-    arguments = _first(item if isinstance(call, str) else call, *names)
-    if isinstance(arguments, str):
-        arguments = _decoded(arguments)
-    return ToolCall(name, arguments, _first(item, "output", "result", "content"))
+    fields = _unwrapped(_fields(item))
+    name = fields.pop(key) if (key := _name_key(fields)) else ""
+    if not name and "state" in fields and str(fields.get("type")).startswith("tool-"):
+        name = fields["type"].removeprefix("tool-")  # a part of an AI SDK message
+    if "tool_calls" in fields:  # a message, whose name is its author's
+        name = ""
+    arguments, output = decoded(_take(fields, "arguments")), _take(fields, "output")
+    if arguments is not None and not isinstance(item, Mapping):
+        # What else such an object points to is the framework's, such as the agent with its prompt.
+        fields = {key: value for key, value in fields.items() if _is_data(value)}
+    return ToolCall(name, arguments, output, {k: v for k, v in fields.items() if not is_empty(v)})
+
+
+def _fields(item: object) -> dict[str, Any]:
+    if isinstance(item, Mapping):
+        return {str(key): value for key, value in item.items() if value is not None}
+    own = (
+        getattr(item, at, None) or () for at in ("__dict__", "__slots__", "_fields", "model_extra")
+    )
+    names = dict.fromkeys(name for name in chain(*own, _PROPERTIES) if not name.startswith("_"))
+    pairs = ((name, getattr(item, name, None)) for name in names)
+    return {name: value for name, value in pairs if value is not None and not callable(value)}
+
+
+def _unwrapped(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of the call inside a wrapper, with the wrapper's own."""
+    for key in filter(fields.__contains__, _WRAPPERS):
+        is_argument = key == "action" and _name_key(fields)
+        if not is_argument and _name_key(inner := _fields(fields[key])):
+            del fields[key]
+            return inner | {f"outer_{k}" if k in inner else k: v for k, v in fields.items()}
+    return fields
+
+
+def _is_data(value: object) -> bool:
+    return isinstance(value, str | int | float | list | tuple | Mapping)
+
+
+def _name_key(fields: Mapping[str, Any]) -> str | None:
+    return next((key for key in _NAMES if isinstance(fields.get(key), str)), None)
+
+
+def _take(fields: dict[str, Any], role: str) -> Any:
+    """Removes the fields with this role. If several are filled, each stays under its key."""
+    keys = [key for key, v in fields.items() if _role(key) == role and not isinstance(v, bool)]
+    found = {key: fields.pop(key) for key in keys}
+    filled = {key: value for key, value in found.items() if not is_empty(value)}
+    return filled if len(filled) > 1 else next(iter((filled or found).values()), None)
+
+
+def _role(key: str) -> str | None:
+    return _role_by_ending(key[-40:])
+
+
+@lru_cache(maxsize=1024)
+def _role_by_ending(key: str) -> str | None:
+    words = snake_case(key)
+    return next((r for r, end in _ROLES.items() if re.search(rf"(?:^|_)(?:{end})$", words)), None)
+
+
+def _withholds(key: str, value: object) -> bool:
+    is_state = _role(key) in ("state", "type")
+    return is_state and isinstance(value, str) and re.fullmatch(_WITHHELD, value) is not None
+
+
+def snake_case(name: str) -> str:
+    """In lower case, with "_" where a capital began a word. Other separators stay."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).casefold()
+
+
+def is_empty(value: object) -> bool:
+    """Not `not value`, which some objects refuse."""
+    return value is None or (isinstance(value, str | list | tuple | Mapping) and not value)
+
+
+def decoded(value: Any) -> Any:
+    """The data in JSON text. Anything else stays as it is."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return value
 
 
 def as_text(value: object) -> str:
@@ -69,18 +222,3 @@ def leaves(data: Any) -> Iterator[Any]:
 
 def _attributes(value: object) -> object:
     return getattr(value, "__dict__", None) or repr(value)
-
-
-def _decoded(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-
-
-def _first(item: object, *names: str) -> Any:
-    for name in names:
-        value = item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
-        if value is not None:
-            return value
-    return None

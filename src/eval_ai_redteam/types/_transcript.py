@@ -17,9 +17,7 @@ def _storable(item: Any) -> Any:
     with suppress(TypeError, ValueError, RecursionError):
         _read_back(json.dumps(item, ensure_ascii=False))
         return item
-    call = read_tool_call(item)
-    parts = {"name": call.name, "arguments": call.arguments, "output": call.output}
-    return {key: _json_value(value) for key, value in parts.items()}
+    return {key: _json_value(value) for key, value in read_tool_call(item).as_data().items()}
 
 
 def _json_value(value: Any) -> Any:
