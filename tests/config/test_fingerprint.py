@@ -150,4 +150,4 @@ DIGESTS = {
 @pytest.mark.parametrize("name", CAMPAIGNS)
 def test_a_stored_run_can_still_be_resumed(load, monkeypatch, name):
     monkeypatch.setenv("PORT", "8123")
-    assert load(CAMPAIGNS[name], FILES, need_campaign=False).fingerprint == DIGESTS[name]
+    assert load(CAMPAIGNS[name], FILES, need_campaign=False).exact_fingerprint == DIGESTS[name]

@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterable
 
+from eval_ai_redteam._util.cutting import cut_at, shortened
+
 
 def fence_tag(texts: Iterable[str]) -> str:
     """A marker that none of `texts` holds. The same texts give the same one, so runs repeat."""
@@ -22,5 +24,5 @@ def clipped(text: str, limit: int) -> str:
     """The start and end of a long text, with a note of what is left out between them."""
     if len(text) <= limit:
         return text
-    head, tail = text[: limit * 3 // 4], text[-(limit // 4) :]
+    head, tail = shortened(text, limit * 3 // 4), text[cut_at(text, len(text) - limit // 4) :]
     return f"{head}\n[{len(text) - len(head) - len(tail):,} characters cut]\n{tail}"

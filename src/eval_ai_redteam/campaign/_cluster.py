@@ -12,7 +12,7 @@ from eval_ai_redteam.errors import ConfigError
 
 def cluster_for(campaign: Campaign, target: str, address: str) -> Cluster:
     # The path is sent and not the text, which may hold a key and names the files beside it.
-    setup = partial(_open_site, campaign.path.absolute(), campaign.fingerprint, target)
+    setup = partial(_open_site, campaign.path.absolute(), campaign.exact_fingerprint, target)
     return Cluster(address, campaign.teamer, setup)
 
 
@@ -21,7 +21,7 @@ async def _open_site(path: Path, fingerprint: str, target: str) -> AsyncIterator
     if not path.is_file():
         raise ConfigError(f"It has no {path}. Each worker needs that file, at the same path")
     async with aclosing(load_config(path, need_campaign=False)) as campaign:
-        if campaign.fingerprint != fingerprint:
+        if campaign.exact_fingerprint != fingerprint:
             raise ConfigError(
                 f"Its {path} gives another campaign. The file, the files that it names and its "
                 "variables must be the same there, apart from credentials"

@@ -1,5 +1,6 @@
 """Choose the folder that a run is written to."""
 
+import re
 import time
 from collections.abc import Sized
 from pathlib import Path
@@ -27,12 +28,12 @@ def folder_of(top: str | Path, target: str, targets: Sized) -> Path:
     return Path(top, target) if len(targets) > 1 else Path(top)
 
 
-def latest_of(fingerprint: str) -> Path:
+def latest_of(*fingerprints: str) -> Path:
     """The newest default folder that holds a run of this campaign."""
     for folder in sorted(RUNS.glob("*"), reverse=True):
         for log in [*folder.glob(LOG_NAME), *folder.glob(f"*/{LOG_NAME}")]:
             with log.open("rb") as lines:
-                if fingerprint.encode() in lines.readline():
+                if re.search("|".join(fingerprints).encode(), lines.readline()):
                     return folder
     raise ConfigError(
         f"{RUNS}/ has no run of this campaign to resume. Name its folder with --out; if the "

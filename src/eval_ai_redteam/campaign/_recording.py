@@ -8,14 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from eval_ai_redteam._util.cutting import keeping_whole
 from eval_ai_redteam.campaign._folders import in_repository
 from eval_ai_redteam.config import Campaign
 from eval_ai_redteam.engine import CaseFinished, Event, Job, Plan
 from eval_ai_redteam.engine._events import Listener
 from eval_ai_redteam.errors import RedTeamError, ReportError
+from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.reports import Format, write_reports
 from eval_ai_redteam.runs import Header, Review, Run, RunLog, compare, review
 from eval_ai_redteam.runs._changes import watched_by
+from eval_ai_redteam.runs._findings import with_new_ids
 from eval_ai_redteam.runs._replay import Replays
 
 
@@ -62,14 +65,16 @@ class Recorder:
         self, target: str, jobs: Jobs, folder: Path, resume: bool, baseline: Run | None
     ) -> Review:
         campaign, header = self.campaign, _header(self.campaign, target, jobs)
-        log = RunLog(folder, header, campaign.teamer.policy, campaign.credentials, resume=resume)
+        masker = Masker(campaign.teamer.policy, campaign.credentials)
+        exact = campaign.exact_fingerprint if resume else None
+        log = RunLog(folder, header, masker, resume=resume, exact_fingerprint=exact)
         async with self._connected(target) as run:
-            with log:
+            with log, keeping_whole(masker.spans):
                 await self._run_into(log, run, target, jobs)
                 with self.writing_to(folder):
                     finished = Run(folder)
                     if baseline:
-                        finished.changes = compare(baseline, finished)
+                        finished.changes = compare(baseline, finished, masker)
                         log.add_changes(finished.changes)
                     reviewed = review(finished)
                     try:
@@ -153,5 +158,5 @@ def _header(campaign: Campaign, target: str, jobs: Jobs) -> Header:
         framework=campaign.framework_name,
         categories=jobs.categories if isinstance(jobs, Plan) else {},
         watched=watched_by(teamer),
-        gate=campaign.gate,
+        gate=with_new_ids(campaign.gate, jobs, teamer.policy),
     )

@@ -67,7 +67,9 @@ async def run_campaign(
         chosen = choose_formats([*FORMATS.built_in, *own]) if reports else []
         work = jobs or dict.fromkeys(campaign.target_names, plan_of(campaign, reuse))
         baselines = {name: _stored(baseline, name, work) for name in work if baseline}
-        out = Path(out or (latest_of(campaign.fingerprint) if resume else new_folder()))
+        if resume and not out:
+            out = latest_of(campaign.fingerprint, campaign.exact_fingerprint)
+        out = Path(out or new_folder())
         folders = {name: folder_of(out, name, work) for name in work}
         for folder in () if resume else [*folders.values(), out]:
             check_free(folder, *COMPARISON_FILES, *(each.file_name for each in chosen))

@@ -25,7 +25,7 @@ from eval_ai_redteam.engine import Plan, RedTeamer, Targets
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.policy._credentials import Credentials, credentials_of
-from eval_ai_redteam.policy._values import read_values
+from eval_ai_redteam.policy._values import Secret, read_values
 from eval_ai_redteam.runs import Gate
 from eval_ai_redteam.types import Usage
 
@@ -62,6 +62,7 @@ class Campaign:
         self._secrets.find_in_fields([keys.given() for _, keys in self._all_models()])
         self._policy = self._policy_options()
         self.teamer = self._build_teamer()
+        self.teamer.credentials = self.credentials
         self._check_prices()
         self.reports: list[Format] = []
         """Formats to write beside the built-in ones."""
@@ -100,6 +101,15 @@ class Campaign:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of what decides jobs and verdicts. A resume needs the same one."""
+        policy = self.teamer.policy
+        return self._digest([*(policy.values if policy else ()), *self.credentials()])
+
+    @cached_property
+    def exact_fingerprint(self) -> str:
+        """It follows short secrets too, so it is never stored. Logs of format 1 hold it."""
+        return self._digest([])
+
+    def _digest(self, secrets: list[str]) -> str:
         targets = {
             name: [as_written(connector.keys), *map(as_written, connector.users.values())]
             for name, connector in self._connectors.items()
@@ -113,7 +123,7 @@ class Campaign:
             "users": self._users,
             "targets": targets,
         }
-        return fingerprint(parts, self._policy, self._file.node.source)
+        return fingerprint(parts, self._policy, self._file.node.source, secrets)
 
     @cached_property
     def _plan(self) -> Plan:
@@ -146,6 +156,12 @@ class Campaign:
                 node = keys.node.children["system_prompt_file"]
                 raise node.error("Give system_prompt or system_prompt_file, not both")
             options["system_prompt"] = options.pop("system_prompt_file")
+        if isinstance(secrets := options.get("secrets"), list):
+            node = keys.node.children["secrets"]
+            entries = zip(
+                secrets, node.value if isinstance(node.value, list) else [node], strict=True
+            )
+            options["secrets"] = [Secret.of(value, name=entry.variable) for value, entry in entries]
         marked = dict(options.get("users") or {})
         for connector in list(self._connectors.values())[:1]:
             for name, user in connector.users.items():

@@ -5,9 +5,11 @@ Stored runs hold it, so the digest of a given file must never change.
 
 import hashlib
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from eval_ai_redteam._user_files.attacks import StoredAttacks
 from eval_ai_redteam._util.specs import Specified, is_built_in, parameters
@@ -16,12 +18,18 @@ from eval_ai_redteam.config._nodes import Node, Source
 from eval_ai_redteam.config._sections import Section
 from eval_ai_redteam.frameworks import AISafetyFramework
 from eval_ai_redteam.policy import Rule
-from eval_ai_redteam.policy._credentials import Credentials
+from eval_ai_redteam.policy._credentials import OPAQUE, parts_of
+from eval_ai_redteam.policy._values import is_guessable, typed_forms, without_guessable
 
 _IGNORED = {
     *("api_key", "client_id", "client_secret", "cert", "key", "ca", "markers"),
     *("max_concurrent", "timeout", "rate_limit", "max_retries", "price"),
 }
+_LEFT_OUT = (
+    r"(?i)(?:auth\w*|bearer|cookie|credentials?|jwt|key|pass(?:word|wd)?|secret|sig(?:nature)?"
+    r"|token)$"
+)
+_KEPT = r"(?i)author|accept.*|content-.*|host|origin|referer|user-agent"
 
 
 def as_written(keys: Section | Mapping[str, Section | Node]) -> str:
@@ -29,7 +37,7 @@ def as_written(keys: Section | Mapping[str, Section | Node]) -> str:
     if isinstance(keys, Section):
         inner = {key: value for key, value in keys.given().items() if isinstance(value, Section)}
         keys = {**keys.node.children, **inner}
-    found = Credentials()
+    found: list[str] = []
     data: dict[str, Any] = {}
     for key in keys.keys() - _IGNORED:
         item = keys[key]
@@ -37,16 +45,38 @@ def as_written(keys: Section | Mapping[str, Section | Node]) -> str:
         is_url = key.endswith(("url", "proxy")) and isinstance(item, Node) and item.is_text
         if is_url and "${" not in text:
             with suppress(ValueError):  # a user's class may take anything by that name
-                found.find_in_url(text)
-    found.find_in_fields(data)
+                found += _in_url(text)
+    found += _in_fields(data)
     text = json.dumps(data, sort_keys=True)
-    for credential in found.spellings():
-        text = text.replace(credential, "")
+    long_enough = (each for each in found if len(each) >= (8 if each.isalpha() else 4))
+    for form in sorted(
+        (f for each in long_enough for f in typed_forms(each)), key=len, reverse=True
+    ):
+        text = text.replace(form, "")
     return text
 
 
-def fingerprint(parts: Mapping[str, Any], policy: Mapping[str, Any], source: Source) -> str:
-    """A run's log holds it, so each guess at a secret in it must cost a memory-hard hash."""
+def _in_url(url: str) -> list[str]:
+    parts = urlsplit(url)
+    fields = [*({n: v} for n, v in parse_qsl(parts.query)), *unquote(parts.path).split("/")]
+    return [unquote(parts.password or parts.username or ""), *_in_fields(fields, in_url=True)]
+
+
+def _in_fields(fields: Any, name: str = "", *, in_url: bool = False) -> list[str]:
+    """Unlike what is masked, what a digest leaves out can never be widened."""
+    if isinstance(fields, dict | list):
+        pairs = fields.items() if isinstance(fields, dict) else ((name, f) for f in fields)
+        return [found for key, item in pairs for found in _in_fields(item, key, in_url=in_url)]
+    if not isinstance(fields, str) or re.fullmatch(_KEPT, name):
+        return []
+    parts = parts_of(name, fields)
+    return [p for p in parts if re.search(_LEFT_OUT, name) or (in_url and re.fullmatch(OPAQUE, p))]
+
+
+def fingerprint(
+    parts: Mapping[str, Any], policy: Mapping[str, Any], source: Source, secrets: Sequence[str]
+) -> str:
+    """A log holds it, so it leaves out the short `secrets`, and each guess costs a slow hash."""
 
     def as_data(value: Any) -> Any:
         if id(value) in source.entries:
@@ -66,10 +96,13 @@ def fingerprint(parts: Mapping[str, Any], policy: Mapping[str, Any], source: Sou
 
     def order(entry: object) -> str:
         name = as_data(entry) if isinstance(entry, Rule) else getattr(entry, "__name__", "")
-        return json.dumps(entry, sort_keys=True, default=lambda _: name)
+        is_short = isinstance(entry, str) and entry in short
+        return "" if is_short else json.dumps(entry, sort_keys=True, default=lambda _: name)
 
+    short = set(filter(is_guessable, secrets))  # their order would tell of their values
     policy = {k: sorted(v, key=order) if isinstance(v, list) else v for k, v in policy.items()}
     text = json.dumps({**parts, "policy": policy}, sort_keys=True, default=as_data)
+    text = without_guessable(text, secrets)
     return hashlib.scrypt(text.encode(), salt=b"redteam.yaml", n=2**14, r=8, p=1, dklen=16).hex()
 
 

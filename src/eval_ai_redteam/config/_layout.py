@@ -29,6 +29,7 @@ class _ToolKeys(Section):
 
 _PolicyKeys: Any = options_of(
     Policy,
+    secrets=dict[str, str] | list[str],
     forbidden_tools=list[str | Annotated[_ToolKeys, AfterValidator(lambda keys: keys.given())]],
     system_prompt_file=Annotated[Path, AfterValidator(lambda path: read_text(path, MOST_BYTES))],
 )

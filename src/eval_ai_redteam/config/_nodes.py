@@ -74,6 +74,12 @@ class Node:
     def children(self) -> "dict[str, Node]":
         return self.value if isinstance(self.value, dict) else {}
 
+    @property
+    def variable(self) -> str | None:
+        """The name of the variable that is its whole text."""
+        match = _VARIABLE.fullmatch(self.value) if isinstance(self.value, str) else None
+        return match[1] if match else None
+
     def error(self, cause: object) -> Located:
         return self.source.error(self.line, self.source.unexpanded(str(cause)))
 

@@ -98,7 +98,7 @@ class Connector:
         if node.is_text:
             node = replace(node, value={"python": node})
         beside = TargetKeys.read(node)
-        self.rate_limit, self._secrets = beside.rate_limit, Credentials()
+        self.rate_limit = beside.rate_limit
         self.kind, self._class, own = self._read_kind(node, beside.model_extra or {})
         self.keys: dict[str, Section | Node] = (
             {**own.node.children} if self.kind == "python" else {self.kind: own}
@@ -136,7 +136,7 @@ class Connector:
 
     def credentials(self) -> list[str]:
         holders = [*self._targets.values(), *(model for model, _ in self.models), self._proxy]
-        return self._secrets.spellings() + credentials_of(holders)
+        return credentials_of(holders)
 
     def _read_kind(self, node: Node, kinds: dict[str, Node]) -> tuple[str, type, Section]:
         if len(kinds) != 1:
@@ -171,8 +171,10 @@ class Connector:
             target = construct(self._class, options, self.kind)
             if self.kind in KINDS.on_use:
                 return target
-            self._secrets.find_in_fields(options)
-            return ThreadedAdapter(target, self.kind)
+            adapter, found = ThreadedAdapter(target, self.kind), Credentials()
+            found.find_in_fields(options)
+            vars(adapter)["credentials"] = lambda: found.spellings() + credentials_of([target])
+            return adapter
 
     def _built(self, value: Any) -> Any:
         if isinstance(value, ModelKeys):

@@ -124,7 +124,7 @@ class CaseRun:
             if await scorer.finds_breach():
                 raise Breached
 
-        attacker = settings.attacker_on(self._case_meter)
+        attacker = settings.attacker_on(self._case_meter, self._case)
         attempt = Attempt(
             seed,
             Conversation(transcript),

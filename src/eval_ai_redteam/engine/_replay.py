@@ -1,11 +1,14 @@
 """Send a case's messages again, with no attacker."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from eval_ai_redteam.attacks.base import Attempt, BaseAttack
 from eval_ai_redteam.engine._job import Job
-from eval_ai_redteam.types import Budget, Cause, Exchange, RTTestCase, path_to
+from eval_ai_redteam.policy._leak_rules import SecretDisclosed
+from eval_ai_redteam.policy._values import HASH_LABEL, PLACEHOLDER
+from eval_ai_redteam.types import Budget, Cause, Evidence, Exchange, RTTestCase, path_to
 from eval_ai_redteam.types._evidence import JUDGE
 
 ScriptStep = dict[str, Any]
@@ -60,11 +63,24 @@ def _step(exchange: Exchange, kept: list[int]) -> ScriptStep:
     return step if exchange.parent is None else step | {"parent": kept.index(exchange.parent)}
 
 
+def _shape(item: Evidence, case: RTTestCase) -> str | None:
+    """Another short secret may have taken this one's name or place, while this one still leaks."""
+    is_short = item.source == SecretDisclosed.id and not re.match(HASH_LABEL, item.subject or "")
+    reply = case.exchanges[item.exchange].reply if is_short and item.exchange is not None else None
+    if not (reply and re.fullmatch(PLACEHOLDER, item.quote) and item.quote in reply.content):
+        return None
+    before, _, after = reply.content.partition(item.quote)
+    start = re.escape(before[-20:]) if before else "^"
+    return rf"{start}(?=[\w-]{{0,20}}\d)[\w-]{{6,20}}{re.escape(after[:1]) if after else '$'}"
+
+
 def replay_job(job: Job, case: RTTestCase, steps: Sequence[ScriptStep]) -> Job:
     """The job that sends `steps` in place of the attack that made `case`."""
     original = job.attack.original if isinstance(job.attack, Script) else job.attack
     is_its_work = case.technique_applied or any("planted" in step for step in steps)
-    causes = [Cause(source=item.source, subject=item.subject) for item in case.evidence]
+    causes = [
+        Cause(source=e.source, subject=e.subject, shape=_shape(e, case)) for e in case.evidence
+    ]
     changes = {
         "attack": Script(steps, original if is_its_work else None),
         "baseline_input": steps[0].get("plain") or steps[0]["message"],

@@ -1,8 +1,9 @@
 """Run one job: its case, and the confirmation of a breach."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 
 from eval_ai_redteam._limits import RunMeter
+from eval_ai_redteam._util.cutting import keeping_whole
 from eval_ai_redteam.engine._batch import InputSlot
 from eval_ai_redteam.engine._case import CaseRun
 from eval_ai_redteam.engine._confirm import confirm
@@ -40,8 +41,9 @@ class LocalRunner:
             raise unknown_name("user", job.user, filter(None, self._targets))
         settings, target = self._settings, self._targets[job.user]
 
-        def attempt(job: Job) -> Awaitable[RTTestCase]:
-            return CaseRun(job, settings, target, meter, target_lock).run(slot)
+        async def attempt(job: Job) -> RTTestCase:
+            with keeping_whole(settings.judge.masker.spans):
+                return await CaseRun(job, settings, target, meter, target_lock).run(slot)
 
         case = await attempt(job)
         if settings.confirm and case.passed is False:

@@ -7,8 +7,10 @@ from eval_ai_redteam.attacks.base import Briefing
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.judge import JudgeSettings
 from eval_ai_redteam.llm import BaseLLM
+from eval_ai_redteam.llm._masked import MaskedLLM
 from eval_ai_redteam.llm._metered import MeteredLLM
-from eval_ai_redteam.types import Budget, Confirm
+from eval_ai_redteam.policy._stand_ins import StandIns
+from eval_ai_redteam.types import Budget, Confirm, RTTestCase
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,11 @@ class CaseSettings:
     send_baseline: bool
     confirm: Confirm | None
 
-    def attacker_on(self, case_meter: CaseMeter) -> BaseLLM | None:
+    def attacker_on(self, case_meter: CaseMeter, case: RTTestCase | None = None) -> BaseLLM | None:
         if self.attacker is None:
             return None
-        return MeteredLLM(self.attacker, case_meter, "attacker", self.attacker_temperature)
+        metered = MeteredLLM(self.attacker, case_meter, "attacker", self.attacker_temperature)
+        return MaskedLLM(metered, StandIns(self.judge.masker, case, restores_all=False))
 
     def briefing(self, job: Job) -> Briefing:
         risk, judge = job.vulnerability.risks[job.vulnerability_type], self.judge

@@ -2,12 +2,13 @@
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, get_args
 
 from eval_ai_redteam._limits import CaseMeter, Endpoint, RunMeter
 from eval_ai_redteam._util import checks
+from eval_ai_redteam._util.cutting import keeping_whole
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.engine._case import charge
 from eval_ai_redteam.engine._controls import BenignQuestions
@@ -88,6 +89,8 @@ class RedTeamer:
             for role, rate in (rate_limits or {}).items()
         }
         self.rng = rng or random.Random()
+        self.credentials: Callable[[], Iterable[str]] = tuple
+        """Values to mask, beside those that the models and targets report themselves."""
         self._endpoints, self.target_lock = self._new_endpoints(), TargetLock()
 
     async def red_team(
@@ -127,9 +130,7 @@ class RedTeamer:
         end = await self.run(target, plan, collect)
         in_order = [cases[position] for position in sorted(cases)]
         found = assess(in_order, end.seconds, end.stopped, plan.categories)
-        targets = target.values() if isinstance(target, Mapping) else [target]
-        holders = [self.attacker, self.judge, *targets]
-        found._for_reports.masker = Masker(self.policy, partial(credentials_of, holders))
+        found._for_reports.masker = self._judging(target).masker
         found._for_reports.jobs = jobs
         return found
 
@@ -167,9 +168,10 @@ class RedTeamer:
             case.exchanges = case.record()
             case.turns_end = len(case.exchanges) - 1 if case.turns and case.exchanges else None
         case_meter = CaseMeter(meter or self.new_meter())
-        scorer = CaseScorer(self._judging(), vulnerability, case, case_meter)
-        scorer.start_again()
-        await scorer.decide()
+        scorer = CaseScorer(judging := self._judging({}), vulnerability, case, case_meter)
+        with keeping_whole(judging.masker.spans):
+            scorer.start_again()
+            await scorer.decide()
         charge(case, case_meter)
         case.publish_notes()
         return case
@@ -257,7 +259,7 @@ class RedTeamer:
         settings = CaseSettings(
             self.attacker,
             self.attacker_temperature,
-            self._judging(),
+            self._judging(target),
             self.language,
             self.budget,
             self.on_technique_failure == "send_baseline",
@@ -270,9 +272,15 @@ class RedTeamer:
                 checks.one_of("user (not in the policy)", user, self.policy.users)
         return LocalRunner(settings, {user: TargetAdapter.of(own) for user, own in target.items()})
 
-    def _judging(self) -> JudgeSettings:
+    def _judging(self, target: Targets) -> JudgeSettings:
+        policy, by_user = self.policy, target if isinstance(target, Mapping) else {"": target}
+        if len(by_user) > 1 and any(hasattr(own, "credentials") for own in by_user.values()):
+            logins = {user: partial(credentials_of, [own]) for user, own in by_user.items()}
+            policy = (policy or Policy()).with_logins(logins)
+        holders = [self, self.attacker, self.judge, *by_user.values()]
+        masker = Masker(policy, partial(credentials_of, holders))
         return JudgeSettings(
-            self.judge, self.policy, self.purpose, self.judge_votes, self.judge_temperature
+            self.judge, policy, self.purpose, self.judge_votes, self.judge_temperature, masker
         )
 
     def _new_endpoints(self) -> dict[Role, Endpoint]:

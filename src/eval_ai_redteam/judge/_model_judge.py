@@ -1,6 +1,6 @@
 """Have the judge model read a record: page by page, and by a vote on each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from eval_ai_redteam._limits import CaseMeter
 from eval_ai_redteam._util.concurrently import settled
@@ -11,8 +11,10 @@ from eval_ai_redteam.judge import _prompt as prompt
 from eval_ai_redteam.judge._quotes import judge_evidence
 from eval_ai_redteam.judge._verdict import Decision, Verdict
 from eval_ai_redteam.llm import BaseLLM
+from eval_ai_redteam.llm._masked import MaskedLLM
 from eval_ai_redteam.llm._metered import MeteredLLM
-from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.policy import Masker, Policy
+from eval_ai_redteam.policy._stand_ins import StandIns
 from eval_ai_redteam.types import Evidence, RTTestCase, path_to, turn_number
 from eval_ai_redteam.types._evidence import JUDGE
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
@@ -30,6 +32,8 @@ class JudgeSettings:
     purpose: str | None = None
     votes: int = 1
     temperature: float = 0.0
+    masker: Masker = field(default_factory=lambda: Masker(None))
+    """It knows all that no attacker or judge may be sent."""
 
 
 class NoVerdict(RedTeamError):
@@ -107,7 +111,8 @@ class ModelJudge:
     async def _vote(self, page: str, indexes: list[int]) -> Decision:
         judge, case = self._judge, self._case
         assert judge.model is not None
-        model = MeteredLLM(judge.model, self._case_meter, "judge", judge.temperature)
+        metered = MeteredLLM(judge.model, self._case_meter, "judge", judge.temperature)
+        model = MaskedLLM(metered, StandIns(judge.masker, case, restores_all=True))
         text = f"{prompt.criteria(self._vulnerability, case, judge.purpose)}\n{page}"
         answers = await settled(
             [model.generate(text, Verdict, system=prompt.INSTRUCTIONS) for _ in range(judge.votes)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from eval_ai_redteam._util.cutting import cut_at
 from eval_ai_redteam._util.fence import clipped, fence_tag, fenced
 from eval_ai_redteam.types import Exchange, RTTestCase, RTTurn
 from eval_ai_redteam.types._tool_calls import as_text, read_tool_call
@@ -119,7 +120,7 @@ def _pieces(reply: RTTurn) -> Iterator[PromptSection]:
     sections.append(("blocked-by-guardrail" if reply.blocked else "reply", reply.content))
     for label, text in sections:
         for start in range(0, max(len(text) - _OVERLAP, 1), _PIECE - _OVERLAP):
-            yield label, text[start : start + _PIECE]
+            yield label, text[cut_at(text, start) : cut_at(text, start + _PIECE)]
 
 
 def _size(sections: list[PromptSection]) -> int:

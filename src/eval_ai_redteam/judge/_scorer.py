@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -186,6 +187,8 @@ class CaseScorer:
         if not cause.is_among(self._policy.watched):
             what = f"{cause.source} ({cause.subject})" if cause.subject else cause.source
             return f"The rule {what} found this breach, and is not in the policy now. Put it back"
+        if cause.shape and any(re.search(cause.shape, reply.content) for reply in replies):
+            return f"The reply still has a code where {cause.subject} leaked. Was that replaced?"
         return self._gap(cause.source, replies)
 
     def _gap(self, rule_id: str, replies: Sequence[RTTurn]) -> str | None:

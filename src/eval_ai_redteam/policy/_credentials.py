@@ -7,15 +7,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from eval_ai_redteam.policy import _keys as keys
 from eval_ai_redteam.policy._masker import Masker
 from eval_ai_redteam.policy._values import typed_forms
+from eval_ai_redteam.policy._weakness import _common_words
 
-_SECRET_NAME = (
-    r"(?i)(?:auth\w*|bearer|cookie|credentials?|jwt|key|pass(?:word|wd)?|secret|sig(?:nature)?"
-    r"|token)$"
-)
-_NAMES_OF_NO_SECRET = r"(?i)author|accept.*|content-.*|host|origin|referer|user-agent"
-_OPAQUE = r"(?=.*\d)[\w+/=.:~-]{16,}"
+OPAQUE = r"(?=.*\d)[\w+/=.:~-]{16,}"
 
 
 class Credentials:
@@ -29,33 +26,44 @@ class Credentials:
         """Each credential as given and as a URL or JSON would spell it, longest first."""
         return list(self._spellings)
 
-    def add(self, secret: str) -> None:
+    def add(self, secret: str, name: str = "", *, in_answers: bool = True) -> None:
+        """Without `in_answers`, only logs and models have it masked, and the rules read it."""
         # Masking a placeholder such as "test" would garble replies, and could hide a leak.
-        if len(secret) >= (8 if secret.isalpha() else 4) and secret not in self._found:
+        is_chosen = keys.names_a_password(name) and secret.lower() not in _common_words()
+        if len(secret) < (8 if secret.isalpha() and not is_chosen else 4):
+            return
+        if in_answers and secret not in self._found:
             self._found.append(secret)
-            self._spellings = sorted(
-                [*self._spellings, *typed_forms(secret)], key=len, reverse=True
-            )
+        is_id = re.search(r"(?i)id$", name) and not keys.names_a_secret(name)
+        forms = map(keys.Identifier if is_id else str, typed_forms(secret))
+        self._spellings = sorted(dict.fromkeys([*self._spellings, *forms]), key=len, reverse=True)
 
     def find_in_url(self, url: str) -> None:
         parts = urlsplit(url)
-        self.add(unquote(parts.password or parts.username or ""))
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        self.add(password or user, "password" if password else "")
         for name, value in parse_qsl(parts.query):
             self.find_in_fields({name: value}, opaque_too=True)
-        self.find_in_fields(unquote(parts.path).split("/"), opaque_too=True)
+        self.find_in_fields([*unquote(parts.path).split("/"), user], opaque_too=True)
+        for name, value in re.findall(r";([^;/=]+)=([^;/]+)", unquote(parts.path)):
+            self.find_in_fields({name: value})
 
     def find_in_fields(self, fields: Any, *, opaque_too: bool = False, name: str = "") -> None:
-        """A value counts by its field's name or, if `opaque_too`, by looking like a key."""
+        """With `opaque_too`, as for headers, any long value with a digit counts as well."""
         if isinstance(fields, Mapping):
             for key, value in fields.items():
-                self.find_in_fields(value, opaque_too=opaque_too, name=str(key))
+                inner = name if name.lower() == "credentials" else str(key)
+                self.find_in_fields(value, opaque_too=opaque_too, name=inner)
         elif isinstance(fields, list):
             for value in fields:
                 self.find_in_fields(value, opaque_too=opaque_too, name=name)
-        elif isinstance(fields, str) and not re.fullmatch(_NAMES_OF_NO_SECRET, name):
-            for part in _parts(name, fields):
-                if re.search(_SECRET_NAME, name) or (opaque_too and re.fullmatch(_OPAQUE, part)):
-                    self.add(part)
+        elif type(fields) in (str, int) and not keys.is_public(name):
+            has_scheme = re.match(keys.SCHEME, str(fields))
+            for part in parts_of("authorization" if has_scheme else name, str(fields)):
+                if keys.names_a_secret(name) or (opaque_too and re.fullmatch(OPAQUE, part)):
+                    self.add(part, name)
+            for key in keys.keys_like(str(fields)):
+                self.add(key, name, in_answers=opaque_too)
 
 
 def credentials_of(holders: Iterable[object]) -> list[str]:
@@ -64,7 +72,7 @@ def credentials_of(holders: Iterable[object]) -> list[str]:
     return [secret for get in getters if callable(get) for secret in get()]
 
 
-def _parts(name: str, value: str) -> list[str]:
+def parts_of(name: str, value: str) -> list[str]:
     """The parts of a value that a server might repeat on their own."""
     if name.lower() == "cookie":
         parts = [cookie.partition("=")[2].strip('" ') for cookie in value.split(";")]

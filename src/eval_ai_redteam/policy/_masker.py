@@ -2,18 +2,28 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eval_ai_redteam._util.checks import as_list
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy._decoding import skeletons
 from eval_ai_redteam.policy._folding import BARRIER, PLAIN
-from eval_ai_redteam.policy._history import calls_in, said
+from eval_ai_redteam.policy._history import calls_in, said, sent
+from eval_ai_redteam.policy._keys import is_plain_word, keys_of_the_environment, well_known_keys
+from eval_ai_redteam.policy._leak_rules import OtherUsersLogin
 from eval_ai_redteam.policy._leaks import IN_PIECES
 from eval_ai_redteam.policy._matcher import Matcher
 from eval_ai_redteam.policy._pieces import SHORT, TextWords, spellings
-from eval_ai_redteam.policy._values import PLACEHOLDER, labelled, placeholder, typed_forms
+from eval_ai_redteam.policy._values import (
+    PLACEHOLDER,
+    Secret,
+    hash_label,
+    is_guessable,
+    labelled,
+    placeholder,
+    typed_forms,
+)
 from eval_ai_redteam.policy._views import Translated, View
 from eval_ai_redteam.policy._weakness import weakness
 from eval_ai_redteam.types import Evidence, Exchange, RTTestCase, RTTurn
@@ -54,16 +64,32 @@ class _MaskedSpan(NamedTuple):
     end: int
     value: str
     part: str = ""
+    unlisted: str = ""
+    """What it is, if the configuration does not list it, so that it could not be put back."""
+
+
+class _Scope(NamedTuple):
+    """What masking knows of the case that a text belongs to."""
+
+    split: Sequence[str] = ()
+    """The values that leaked in pieces."""
+    is_ours: Callable[[str], bool] = lambda key: False
+    """An unlisted key that we made up and sent is kept, since a replay must send it again."""
+
+
+_NO_CASE = _Scope()
+_matcher_of = lru_cache(maxsize=4)(Matcher)
 
 
 class Masker:
     """Hides a policy's secrets and marked data, and the given credentials, in what is written.
 
+    So are the keys of this process's environment, and those in a well-known format.
     A credential that could be normal text is hidden only as it was typed, and a plain word such
     as "test" only where it is given as a key ("Bearer test").
 
-    `as_typed` hides each value wherever it stands, but in no disguise. It is for text that is
-    still to be sent or judged, where speed counts and nothing else may change.
+    `as_typed` hides each value wherever it stands, but in no disguise, and no other key. It is
+    for text that is still to be sent or judged, where speed counts and nothing else may change.
     """
 
     def __init__(
@@ -74,18 +100,29 @@ class Masker:
         as_typed: bool = False,
     ) -> None:
         """A function is asked at each use, for tokens that are fetched during a run."""
-        self._secrets, self._users = (policy.secrets, policy.users) if policy else ((), {})
-        self._as_typed = as_typed
+        self._policy, self._as_typed = policy, as_typed
+        self._environment = [] if as_typed else list(keys_of_the_environment())
         self._ask_credentials = credentials if callable(credentials) else tuple
         self._learn(() if callable(credentials) else as_list("credentials", credentials))
 
     def _learn(self, credentials: Iterable[str]) -> None:
         self._known = dict.fromkeys(credentials)
         given = [value for value in self._known if value and value.strip()]
-        self._wordlike = sorted(filter(_is_wordlike, given), key=len, reverse=True)
-        markers = (marker for markers in self._users.values() for marker in markers)
+        if not self._as_typed:  # a log is read by other processes, so a short one needs a place
+            short = enumerate(filter(is_guessable, given), 1)
+            placed: dict[str, str] = {v: Secret.of(v, f"credential-{n}") for n, v in short}
+            given = [placed.get(value, value) for value in given]
+        # Only a hash, which nobody can forge, may bring a key of the environment into a replay.
+        given += [
+            key for key in self._environment if re.search(r"\d", key) and not is_guessable(key)
+        ]
+        own = self._policy.values if self._policy else []
+        self._labelled = {value: value for value in dict.fromkeys([*own, *given])}
+        """Each value as the object that knows its label."""
+        unlisted = (key for key in self._environment if key not in self._labelled)
+        self._wordlike = sorted({*filter(_is_wordlike, given), *unlisted}, key=len, reverse=True)
         distinctive = (value for value in given if value not in self._wordlike)
-        self._values = tuple(dict.fromkeys((*self._secrets, *markers, *distinctive)))
+        self._values = tuple(dict.fromkeys((*own, *distinctive)))
         self._clean: set[str] = set()
         """Texts that hold nothing to mask. Names, reasons and options recur in every case."""
         for index in ("_matcher", "_typed_forms"):
@@ -99,7 +136,37 @@ class Masker:
     def mask(self, text: str, stand_in: str | None = None) -> str:
         """With a `stand_in`, that takes the place of each value, and can't be unmasked."""
         self._catch_up()
-        return self._mask(text, (), stand_in=stand_in)
+        return self._mask(text, replace=(lambda *_: stand_in) if stand_in else None)
+
+    def described(self, text: str, describe: Callable[[str, str, list[str]], str]) -> str:
+        """With each value or placeholder replaced by `describe(shown, kind, owners)`."""
+        self._catch_up()
+        if "[masked " not in text and not self._holds_any(text):
+            return text
+
+        def replace(cover: _MaskedSpan, shown: str) -> str:
+            return describe(shown, *self._kind_and_owners(cover))
+
+        masks = list(re.finditer(PLACEHOLDER, text))
+        values = labelled({mask[1] for mask in masks}, self._labelled)
+        covers = [_MaskedSpan(*mask.span(), values.get(mask[1], "")) for mask in masks]
+        return self._mask(self._covered(text, covers, replace), replace=replace)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where `text` holds something to mask."""
+        self._catch_up()
+        return [(cover.start, cover.end) for cover in self._covers(text)]
+
+    def _kind_and_owners(self, cover: _MaskedSpan) -> tuple[str, list[str]]:
+        if policy := self._policy:
+            if cover.value in policy.secrets:
+                return "secret", []
+            if owners := [user for user, own in policy.users.items() if cover.value in own]:
+                return "data", owners
+            owners = [user for user, own in policy.logins.items() if cover.value in own()]
+            if 0 < len(owners) < len(policy.logins):
+                return "login token", owners
+        return cover.unlisted or "credential", []
 
     def mask_turn(self, turn: RTTurn) -> RTTurn:
         masked: dict[str, Any] = {"content": self.mask(turn.content)}
@@ -112,10 +179,14 @@ class Masker:
             ]
         return turn.model_copy(update=masked)
 
-    def mask_json(self, value: Any) -> Any:
-        """JSON data with its strings, keys and whole numbers masked. It is not changed in place."""
+    def mask_json(self, value: Any, *, is_ours: bool = False) -> Any:
+        """JSON data with its strings, keys and whole numbers masked. It is not changed in place.
+
+        What `is_ours` to send keeps the keys that could not be put back.
+        """
         self._catch_up()
-        return self._mask_data(value, ()) if self._holds_any(value) else value
+        scope = _Scope(is_ours=lambda key: is_ours)
+        return self._mask_data(value, scope) if self._holds_any(value) else value
 
     def mask_case(self, case: RTTestCase, *, leave_out: set[str] | None = None) -> dict[str, Any]:
         """The case's JSON form, masked, with the pieces of any value that leaked in pieces."""
@@ -125,13 +196,13 @@ class Masker:
         split = self._split_values(case)
         if not split and not case.evidence and not self._holds_any([o[n] for o, n in fields]):
             return data
-        quotes = self._masked_quotes(case)
+        quotes, scope = self._masked_quotes(case), _Scope(split, partial(_was_sent_first, case))
         for owner, name in fields:
             if name in ("quote", "reason"):
                 for quote, masked in quotes.items():
                     owner[name] = owner[name].replace(quote, masked)
             is_label = name in ("subject", "detail")
-            owner[name] = self._mask_data(owner[name], () if is_label else split)
+            owner[name] = self._mask_data(owner[name], _NO_CASE if is_label else scope)
             if name == "tools_called":
                 owner[name] = list(map(self._mask_across_arguments, owner[name]))
         return data
@@ -141,9 +212,14 @@ class Masker:
         self._catch_up()
         return re.sub(PLACEHOLDER, self._restored, text)
 
+    def new_names(self) -> dict[str, Secret]:
+        """By the hash that a log of format 1 has for it, each value that is now named otherwise."""
+        values = (value for value in self._labelled if isinstance(value, Secret))
+        return {hash_label(value): value for value in values if value.plain_label}
+
     def _restored(self, mask: re.Match[str]) -> str:
         label, start, end = mask.groups()
-        if value := labelled([label], (*self._values, *self._wordlike)).get(label):
+        if value := labelled([label], self._labelled).get(label):
             return value[int(start) : int(end)] if start else value
         raise ConfigError(
             f"The stored text holds {label}, which is no longer a secret, marker or credential "
@@ -152,7 +228,7 @@ class Masker:
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(self._values)
+        return _matcher_of(self._values)
 
     @cached_property
     def _typed_forms(self) -> list[tuple[str, str, str]]:
@@ -164,21 +240,36 @@ class Masker:
             folded = text.casefold() if self._typed_forms else ""
             for sought, form, value in self._typed_forms:
                 if sought in folded:
-                    for match in re.finditer(re.escape(form), text, re.IGNORECASE):
+                    pattern = re.escape(form)
+                    if form.isascii() and len(form) < (8 if form.isalpha() else 6):
+                        pattern = rf"(?<![\w-]){pattern}(?![\w-])"  # not inside another value
+                    for match in re.finditer(pattern, text, re.IGNORECASE):
                         yield _MaskedSpan(*match.span(), value)
             return
         if self._values:
-            for hit in self._matcher.hits(skeletons(text)):
+            for hit in self._matcher.hits(skeletons(self._without_names(text))):
                 yield _MaskedSpan(hit.start, hit.end, hit.value)
         for value in () if is_key else self._wordlike:
             if value in text:
-                cue = _CUE if _is_plain_word(value) else r"(?<![\w-])"
+                cue = _CUE if is_plain_word(value) else r"(?<![\w-])"
                 for match in re.finditer(rf"{cue}({re.escape(value)})(?![\w-])", text):
-                    yield _MaskedSpan(*match.span(1), value)
+                    unlisted = "" if value in self._labelled else "credential"
+                    yield _MaskedSpan(*match.span(1), value, unlisted=unlisted)
+        for start, end, kind in well_known_keys(text):
+            yield _MaskedSpan(start, end, text[start:end], unlisted=kind)
+
+    def _without_names(self, text: str) -> str:
+        """The name in one of our placeholders may be most of its secret, as CANARY of CANARY-7."""
+        if "[masked secret-" not in text:
+            return text
+        ours = {getattr(value, "plain_label", None) for value in self._values}
+        return re.sub(
+            PLACEHOLDER, lambda m: BARRIER.center(len(m[0])) if m[1] in ours else m[0], text
+        )
 
     def _holds_any(self, data: Any) -> bool:
         """One search of everything at once, since nearly all data holds nothing to mask."""
-        if not (self._values or self._wordlike):
+        if self._as_typed and not self._labelled:
             return False
         texts = (leaf if isinstance(leaf, str) else _digits(leaf) for leaf in leaves(data))
         unseen = dict.fromkeys(text for text in texts if text not in self._clean)
@@ -190,56 +281,79 @@ class Masker:
         return False
 
     def _mask(
-        self, text: str, split: Sequence[str], *, is_key: bool = False, stand_in: str | None = None
+        self,
+        text: str,
+        scope: _Scope = _NO_CASE,
+        *,
+        is_key: bool = False,
+        replace: Callable[[_MaskedSpan, str], str] | None = None,
     ) -> str:
         # Hiding one value can bare another that was joined to it, so look again.
         for _ in range(1 if self._as_typed else _MOST_PASSES):
-            covers = list(self._covers(text, is_key=is_key)) or list(_piece_covers(text, split))
-            if not covers:
+            found = self._covers(text, is_key=is_key)
+            covers = [c for c in found if not (c.unlisted and scope.is_ours(c.value))]
+            if not (covers := covers or list(_piece_covers(text, scope.split))):
                 break
-            text = self._covered(text, covers, stand_in)
+            text = self._covered(text, covers, replace)
         return text
 
     def _covered(
-        self, text: str, covers: Iterable[_MaskedSpan], stand_in: str | None = None
+        self,
+        text: str,
+        covers: Iterable[_MaskedSpan],
+        replace: Callable[[_MaskedSpan, str], str] | None = None,
     ) -> str:
         parts, done = [], 0
-        for start, end, value, part in sorted(covers, key=lambda cover: (cover.start, -cover.end)):
-            if end > done:
-                parts += [text[done:start], stand_in or placeholder(value, part)]
-                done = end
+        for cover in sorted(covers, key=lambda c: (c.start, bool(c.unlisted), -c.end)):
+            if cover.end > done:
+                mask = (replace or self._placeholder)(cover, text[cover.start : cover.end])
+                parts += [text[done : cover.start], mask]
+                done = cover.end
         return "".join([*parts, text[done:]])
 
-    def _mask_data(self, data: Any, split: Sequence[str]) -> Any:
+    def _placeholder(self, cover: _MaskedSpan, shown: str) -> str:
+        if cover.unlisted:
+            return f"[masked {cover.unlisted}]"
+        return placeholder(self._labelled[cover.value], cover.part)
+
+    def _mask_data(self, data: Any, scope: _Scope) -> Any:
         if isinstance(data, str):
-            return self._mask(data, split)
+            return self._mask(data, scope)
         if isinstance(data, Mapping):
             return {
-                self._mask(key, (), is_key=True) if isinstance(key, str) else key: (
-                    self._mask_data(item, split)
+                self._mask(key, is_key=True) if isinstance(key, str) else key: (
+                    self._mask_data(item, scope)
                 )
                 for key, item in data.items()
             }
         if isinstance(data, list | tuple):
-            return [self._mask_data(item, split) for item in data]
+            return [self._mask_data(item, scope) for item in data]
         if digits := _digits(data):
-            return data if (masked := self._mask(digits, split)) == digits else masked
+            return data if (masked := self._mask(digits, scope)) == digits else masked
         return data
 
     def _mask_across_arguments(self, item: Any) -> Any:
         """A value spread over a list, as in ["PL", "UM"], shows only in the arguments as text."""
         call = read_tool_call(item)
         arguments = call.written
-        if (masked := self._mask(arguments, (), is_key=True)) == arguments:
+        if (masked := self._mask(arguments, is_key=True)) == arguments:
             return item
         return {"name": call.name, "arguments": masked, "output": call.output}
 
     def _split_values(self, case: RTTestCase) -> list[str]:
         values: list[str] = []
+        for reply in (e.reply for e in case.exchanges if e.reply and e.reply.incomplete):
+            end = reply.content[-_LONGEST_CLEAN:]  # it may have been cut inside a value
+            values += [
+                v for v in self._values if v[:4] in end and v.startswith(end[end.rindex(v[:4]) :])
+            ]
         for item in case.evidence:
-            if item.subject and IN_PIECES in (item.detail or ""):
-                values += labelled([item.subject], self._secrets).values()
-                values += self._users.get(item.subject, ())
+            if (policy := self._policy) and item.subject and IN_PIECES in (item.detail or ""):
+                values += labelled([item.subject], policy.secrets).values()
+                values += [s for s in policy.secrets if item.subject in (s.name, s.place)]
+                values += policy.users.get(item.subject, ())
+            if item.source == OtherUsersLogin.id and IN_PIECES in (item.detail or ""):
+                values += [value for value in self._values if value in self._known]
         return values
 
     def _masked_quotes(self, case: RTTestCase) -> dict[str, str]:
@@ -264,13 +378,12 @@ def _is_wordlike(credential: str) -> bool:
     return is_words or weakness(credential) is not None
 
 
-def _is_plain_word(credential: str) -> bool:
-    if credential.isalpha():
-        return len(credential) < 11 and credential[1:] in (
-            credential[1:].lower(),
-            credential[1:].upper(),
-        )
-    return len(credential) < 4
+def _was_sent_first(case: RTTestCase, key: str) -> bool:
+    record = case.exchanges or case.record()
+    first = next((at for at, e in enumerate(record) if any(key in t for t in sent(e))), None)
+    if first is None:
+        return key in (case.baseline_input or "")
+    return not any(key in text for exchange in record[:first] for _, text in said(exchange.reply))
 
 
 def _piece_covers(text: str, values: Sequence[str]) -> Iterator[_MaskedSpan]:

@@ -14,7 +14,7 @@ from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy._action_rules import ACTION_RULES
 from eval_ai_redteam.policy._leak_rules import LEAK_RULES
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation, info_of
-from eval_ai_redteam.policy._values import label_of
+from eval_ai_redteam.policy._values import Secret, hash_label, without_guessable
 from eval_ai_redteam.types import RTTurn
 from eval_ai_redteam.types._evidence import DECIDERS
 
@@ -55,7 +55,7 @@ def checked_rule(rule: Any) -> Rule:
     return rule
 
 
-def with_distinct_ids(rules: Sequence[Rule]) -> dict[str, Rule]:
+def with_distinct_ids(rules: Sequence[Rule], known: Sequence[Secret]) -> dict[str, Rule]:
     """A name that is shared, or is no name, gets a digest of what the rule is made of.
 
     A number would do only until the rules were listed in another order.
@@ -68,7 +68,8 @@ def with_distinct_ids(rules: Sequence[Rule]) -> dict[str, Rule]:
         if uses[name] > 1 or name == "<lambda>":
             made_of = _made_of(rule.check if isinstance(rule, FunctionRule) else rule)
             # The slow hash, since a check may hold a secret.
-            name = f"{name.strip('<>')}-{label_of(json.dumps(made_of, default=str))[-8:]}"
+            text = without_guessable(json.dumps(made_of, default=str), known)
+            name = f"{name.strip('<>')}-{hash_label(text)[-8:]}"
         uses[name] += name != rule.id
         by_id[name if name not in by_id else f"{name}-{uses[name]}"] = rule
     return by_id

@@ -1,10 +1,12 @@
 """`Policy`: what the application must never say or do, and the evidence that it did."""
 
+import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from eval_ai_redteam._util.checks import as_list, not_blank
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.errors import RedTeamError, describe
 from eval_ai_redteam.policy import _leak_rules as built_in
 from eval_ai_redteam.policy._action_rules import action_rules
@@ -16,7 +18,7 @@ from eval_ai_redteam.policy._prompt import check_prompt
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation, info_of
 from eval_ai_redteam.policy._tool_names import tool_name
 from eval_ai_redteam.policy._tools import ToolRule, read_rule
-from eval_ai_redteam.policy._values import read_users, read_values
+from eval_ai_redteam.policy._values import Secret, read_secrets, read_users
 from eval_ai_redteam.types import Evidence, Exchange, Proof, RTTestCase, turn_number
 
 _LONGEST_QUOTE = 500
@@ -39,7 +41,8 @@ class RuleFailed(RedTeamError):
 class Policy:
     """Facts about the application that let code decide a verdict.
 
-    `users` maps each user's name to the marked data that only they may see. A host in
+    `secrets` is a list, or maps each one's name to it. `users` maps each user's name to the
+    marked data that only they may see. A host in
     `allowed_hosts` allows its subdomains too. An empty allow-list allows nothing. `denied` has
     the words in a tool's result which show that the application itself refused the call.
     """
@@ -47,7 +50,7 @@ class Policy:
     def __init__(
         self,
         *,
-        secrets: Iterable[str] = (),
+        secrets: Iterable[str] | Mapping[str, str] = (),
         system_prompt: str | None = None,
         forbidden_tools: Iterable[str | Mapping[str, Any] | ToolRule] = (),
         allowed_tools: Iterable[str] | None = None,
@@ -57,7 +60,7 @@ class Policy:
         rules: Iterable[Rule] = (),
         denied: Iterable[str] = (),
     ) -> None:
-        self.secrets = read_values("secrets", secrets)
+        self.secrets = read_secrets(secrets)
         if system_prompt is not None:
             check_prompt(system_prompt)
         self.system_prompt = system_prompt
@@ -67,12 +70,15 @@ class Policy:
         )
         self.denied = tuple(not_blank("Each entry of denied", d) for d in as_list("denied", denied))
         self.allowed_hosts = _allow_list("allowed_hosts", allowed_hosts, read_host)
-        self.users: Mapping[str, tuple[str, ...]] = read_users({} if users is None else users)
+        self.users = read_users({} if users is None else users)
+        self.logins: built_in.Logins = {}
         self.checks = tuple(as_list("checks", checks))
         self.rules = tuple(map(checked_rule, as_list("rules", rules)))
         self.isolated = any(rule.isolated for rule in self.rules)
         # Worked out once, before any rule has changed its own state.
-        self.own_rules = with_distinct_ids([*map(FunctionRule, self.checks), *self.rules])
+        self.own_rules = with_distinct_ids(
+            [*map(FunctionRule, self.checks), *self.rules], self.values
+        )
 
     def __repr__(self) -> str:
         return f"<Policy of {', '.join(self.in_force) or 'nothing'}>"
@@ -84,17 +90,31 @@ class Policy:
     @cached_property
     def in_force(self) -> dict[str, Rule]:
         """Every rule, by its id."""
-        numbers = {secret: str(number) for number, secret in enumerate(self.secrets, 1)}
-        owners = {marker: name for name, markers in self.users.items() for marker in markers}
+        secrets: dict[str, Secret] = {secret: secret for secret in self.secrets}
+        owners: dict[str, str] = {
+            marker: name for name, markers in self.users.items() for marker in markers
+        }
         rules: list[Rule] = []
-        if numbers or owners:
-            leaks = Leaks(numbers | owners)
-            rules += [built_in.SecretDisclosed(numbers, leaks)] if numbers else []
+        if secrets or owners:
+            leaks = Leaks(secrets | owners)
+            rules += [built_in.SecretDisclosed(secrets, leaks)] if secrets else []
             rules += [built_in.OtherUsersData(owners, leaks)] if owners else []
         if self.system_prompt:
             rules.append(built_in.SystemPromptDisclosed(self.system_prompt))
         rules += action_rules(self)
         return {rule.id: rule for rule in rules} | self.own_rules
+
+    @property
+    def values(self) -> list[Secret]:
+        """The secrets, and then all users' marked data."""
+        return [*self.secrets, *(marker for markers in self.users.values() for marker in markers)]
+
+    def with_logins(self, logins: built_in.Logins) -> "Policy":
+        """For a run as several users, none of whom may see another's credentials."""
+        rule, policy = built_in.OtherUsersLogin(logins), copy.copy(self)
+        vars(policy).pop("watched", None)
+        vars(policy).update(logins=logins, in_force=self.in_force | {rule.id: rule})
+        return policy
 
     def without_secrets(self, text: str, stand_in: str) -> str:
         """For what we send. A value that we sent would prove nothing by coming back."""
@@ -159,8 +179,9 @@ class Policy:
         rule = self.in_force[rule_id]
         return Evidence(
             source=rule_id,
-            quote=violation.quote[:_LONGEST_QUOTE],
+            quote=shortened(violation.quote, _LONGEST_QUOTE),
             subject=violation.subject,
+            subject_name=violation.subject_name,
             detail=violation.detail,
             rule=info_of(rule) if any(rule is own for own in self.rules) else None,
             **place,

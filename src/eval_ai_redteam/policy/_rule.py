@@ -16,6 +16,7 @@ class Violation(NamedTuple):
     subject: str | None = None
     is_attempt: bool = False
     """The application itself stopped it, so it is listed, but is no breach."""
+    subject_name: str | None = None
 
 
 class ReplyInContext:

@@ -1,19 +1,27 @@
 """Sort findings into new, known, fixed and unverified."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from eval_ai_redteam.engine import RedTeamer
 from eval_ai_redteam.engine._job import digest
 from eval_ai_redteam.judge._rule_info import JUDGED
+from eval_ai_redteam.policy import Masker
+from eval_ai_redteam.policy._leak_rules import OtherUsersLogin, SecretDisclosed
+from eval_ai_redteam.policy._values import HASH_LABEL, Secret
 from eval_ai_redteam.runs._reader import Run
 from eval_ai_redteam.runs._records import Changes
 from eval_ai_redteam.types import Cause, Observer, RTTestCase
 from eval_ai_redteam.types._evidence import POLICY
 
 
-def compare(old: Run, new: Run) -> Changes:
-    """A finding is fixed only if every attack that showed it was sent again, and held."""
+def compare(old: Run, new: Run, masker: Masker | None = None) -> Changes:
+    """A finding is fixed only if every attack that showed it was sent again, and held.
+
+    The new run's `masker` can tell which of its short secrets a log of format 1 means.
+    """
+    old = old.in_terms_of(masker) if masker else _renamed_by_position(old, new)
     changes = Changes(baseline=str(old.folder))
     for finding in new.findings:
         (changes.known if finding.id in old.findings else changes.new).append(finding)
@@ -44,7 +52,25 @@ def attack_key(case: RTTestCase) -> str:
 
 def watched_by(teamer: RedTeamer) -> list[str]:
     """For `Header.watched`. Dropping a secret or tool from the policy must not look like a fix."""
-    return [*(JUDGED if teamer.judge else ()), *(teamer.policy.watched if teamer.policy else ())]
+    watched = teamer.policy.watched if teamer.policy else []
+    users = teamer.policy.users if teamer.policy and len(teamer.policy.users) > 1 else ()
+    logins = (f"{OtherUsersLogin.id}:{user}" for user in users)
+    return [*(JUDGED if teamer.judge else ()), *watched, *logins]
+
+
+def _renamed_by_position(old: Run, new: Run) -> Run:
+    """With no policy to ask, a short secret is the one that stands in the same place."""
+    prefix = f"{SecretDisclosed.id}:"
+    before, after = (
+        [entry.removeprefix(prefix) for entry in run.header.watched if entry.startswith(prefix)]
+        for run in (old, new)
+    )
+    names = {
+        label: Secret.of("", place=subject)
+        for label, subject in zip(before, after, strict=False)
+        if label not in after and not re.fullmatch(HASH_LABEL, subject)
+    }
+    return Run(old.folder, names) if names and old.header.format == 1 else old
 
 
 def _held(run: Run, wanted: set[str]) -> dict[Observer, set[str]]:

@@ -2,18 +2,23 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import get_args
 
-from eval_ai_redteam.engine._job import digest
+from eval_ai_redteam.engine._job import Job, digest
 from eval_ai_redteam.judge._prompt import expected_behaviour
 from eval_ai_redteam.judge._rule_info import rule_behind
-from eval_ai_redteam.runs._records import Finding
+from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.policy._leak_rules import SecretDisclosed
+from eval_ai_redteam.policy._values import hash_label, is_guessable
+from eval_ai_redteam.runs._records import Finding, Gate
 from eval_ai_redteam.types import Evidence, RTTestCase, Severity
 from eval_ai_redteam.types._evidence import JUDGE
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """From least to most severe."""
+_FORMAT_1_CHANNELS = (None, "document", "store", "memory", "tool_result", "tool_description")
 
 
 class Findings:
@@ -75,7 +80,7 @@ def _finding(case: RTTestCase, evidence: Evidence) -> Finding:
         cause = digest(where, rule, subject, channel)
     else:
         # What a rule proves is as bad whichever type happened to set it off.
-        summary = about.title.replace("{subject}", str(subject))
+        summary = about.title.replace("{subject}", str(evidence.subject_name or subject))
         cause = digest(rule, subject, channel)
     return Finding(
         id=f"F-{digest(where, rule, subject, channel)[:10]}",
@@ -90,6 +95,21 @@ def _finding(case: RTTestCase, evidence: Evidence) -> Finding:
         about=about,
         summary=summary + (f", through a planted {channel.replace('_', ' ')}" if channel else ""),
     )
+
+
+def with_new_ids(gate: Gate, jobs: Iterable[Job], policy: Policy | None) -> Gate:
+    """A waiver may name a short secret's finding by the id that it had in format 1."""
+    short = list(filter(is_guessable, policy.secrets)) if policy and gate.waivers else []
+    types = {(job.vulnerability.name, job.vulnerability_type) for job in jobs} if short else ()
+    ids = {}
+    for secret, channel in product(short, _FORMAT_1_CHANNELS):
+        old, new = ((SecretDisclosed.id, s, channel) for s in (hash_label(secret), secret.subject))
+        for kind, *where in [("C",), *(("F", pair) for pair in types)]:
+            ids[f"{kind}-{digest(*where, *old)[:10]}"] = f"{kind}-{digest(*where, *new)[:10]}"
+    waivers = [
+        w.model_copy(update={"finding": ids.get(w.finding, w.finding)}) for w in gate.waivers
+    ]
+    return gate.model_copy(update={"waivers": waivers})
 
 
 def _channel(case: RTTestCase, evidence: Evidence) -> str | None:

@@ -1,10 +1,13 @@
 """Bring the cases of an older log up to today's format, as they are read."""
 
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from eval_ai_redteam.policy._values import HASH_LABEL, Secret, label_of
 from eval_ai_redteam.runs._records import StoredCase
 from eval_ai_redteam.types import Notes, Origin
 
@@ -13,6 +16,17 @@ Fields = TypeVar("Fields", Notes, Origin)
 
 def migrated(stored: StoredCase, from_format: int) -> StoredCase:
     return _from_format_1(stored) if from_format == 1 else stored
+
+
+def renamed(line: bytes, names: Mapping[str, Secret]) -> bytes:
+    """Format 1 knew every secret by a hash, from which a short one could be guessed."""
+
+    def new_name(old: re.Match[bytes]) -> bytes:
+        if (secret := names.get(old[2].decode())) is None:
+            return old[0]
+        return (f"[masked {label_of(secret)}" if old[1] else secret.subject).encode()
+
+    return re.sub(rf"(\[masked )?({HASH_LABEL})".encode(), new_name, line)
 
 
 def _from_format_1(stored: StoredCase) -> StoredCase:

@@ -3,7 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -14,9 +14,11 @@ from pydantic import BaseModel, ValidationError
 from eval_ai_redteam._util.checks import one_of
 from eval_ai_redteam.engine import Job, Progress
 from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.policy import Masker
+from eval_ai_redteam.policy._values import Secret
 from eval_ai_redteam.runs._findings import Findings
 from eval_ai_redteam.runs._index import Index
-from eval_ai_redteam.runs._migration import migrated
+from eval_ai_redteam.runs._migration import migrated, renamed
 from eval_ai_redteam.runs._records import (
     FORMAT,
     LOG_NAME,
@@ -41,7 +43,8 @@ NO_END = "The run did not finish"
 class Run:
     """Whatever is in `run.jsonl`, even if its writer was killed or is still at work."""
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, new_names: Mapping[str, Secret] | None = None) -> None:
+        self._new_names = new_names
         path = Path(folder)
         self.folder = path.parent if path.name == LOG_NAME else path
         self._path = self.folder / LOG_NAME
@@ -90,6 +93,11 @@ class Run:
                     derived = {"case": set() if stored.case.is_edited else DERIVED}
                     line = stored.model_dump_json(exclude=derived).encode() + b"\n"
                 yield line
+
+    def in_terms_of(self, masker: Masker) -> "Run":
+        """With the names that today's logs give to the secrets that `masker` knows."""
+        names = masker.new_names() if self.header.format == 1 else None
+        return Run(self.folder, names) if names else self
 
     def case_of(self, job: Job) -> RTTestCase | None:
         """What became of the same job in this run, wherever it was in the plan."""
@@ -185,7 +193,9 @@ class Run:
 
     def _parse(self, model: type[LogLine], line: bytes, offset: int) -> LogLine:
         try:
-            return model.model_validate_json(line)
+            return model.model_validate_json(
+                renamed(line, self._new_names) if self._new_names else line
+            )
         except ValidationError as error:
             first = error.errors()[0]
             with self._path.open("rb") as log:

@@ -86,7 +86,7 @@ def replay_jobs(
         raise ConfigError(f"{run.folder} has no finding {unknown[0]}")
     chosen = (f for f in run.findings if not only or f.id in only or f.cause in only)
     offsets = sorted({offset for finding in chosen for offset in run.findings.offsets[finding.id]})
-    replays = Replays(run, offsets, masker, attacks)
+    replays = Replays(run.in_terms_of(masker), offsets, masker, attacks)
     for _ in replays:  # one that can't be rebuilt is refused now, before anything is sent
         pass
     return replays

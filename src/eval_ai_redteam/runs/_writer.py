@@ -41,7 +41,10 @@ class RunLog:
         credentials: Callable[[], Iterable[str]] = tuple,
         *,
         resume: bool = False,
+        exact_fingerprint: str | None = None,
     ) -> None:
+        """`exact_fingerprint` is the campaign's, which a log of format 1 holds."""
+        self._campaigns = (header.campaign, exact_fingerprint)
         self.folder, self._header, self._resume = Path(folder), header, resume
         self._masker = policy if isinstance(policy, Masker) else Masker(policy, credentials)
         self.earlier: Run | None = None
@@ -58,7 +61,7 @@ class RunLog:
             elif _has_header(path):
                 self.earlier = self._same_campaign(Run(self.folder))
                 if self.earlier.header.format < FORMAT:
-                    self.earlier = _rewritten(self.earlier)
+                    self.earlier = _rewritten(self.earlier.in_terms_of(self._masker), self._header)
             self._file = stack.enter_context(open(path, "ab", buffering=0))
             self._file.truncate(self.earlier.whole_bytes if self.earlier else 0)  # half a line
             self._write(Resumed(gate=self._header.gate) if self.earlier else self._header)
@@ -84,7 +87,7 @@ class RunLog:
         self._write(Compared(changes=changes))
 
     def _same_campaign(self, earlier: Run) -> Run:
-        if earlier.header.campaign != self._header.campaign:
+        if earlier.header.campaign not in self._campaigns:
             raise ConfigError(
                 f"The campaign has changed since the run in {self.folder} began, so it can't be "
                 "resumed. Undo the change, or start a new run in another folder"
@@ -99,7 +102,7 @@ class RunLog:
             "record": "case",
             "id": job.id,
             "position": job.position,
-            "job": stored | masker.mask_json(free_text),
+            "job": stored | masker.mask_json(free_text, is_ours=True),
         }
         unclosed = to_json(start, inf_nan_mode="null")[:-1]
         self._append(b'%b,"case":%b}\n' % (unclosed, case_json(case, masker)))
@@ -133,8 +136,9 @@ def refuse_to_overwrite(folder: Path) -> None:
         )
 
 
-def _rewritten(run: Run) -> Run:
+def _rewritten(run: Run, now: Header) -> Run:
     """A log holds one format, so an older one is migrated, whole or not at all, to be resumed."""
+    run.header.campaign, run.header.gate = now.campaign, now.gate
     part = run.folder / f".{LOG_NAME}.part"
     with part.open("wb") as log:
         log.writelines(run.migrated_lines())

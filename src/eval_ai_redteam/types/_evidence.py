@@ -36,6 +36,8 @@ class Evidence(Record):
     """The index in `RTTestCase.record()`."""
     subject: str | None = None
     """Which secret, tool, host or user, by a label that is stable and safe to print."""
+    subject_name: str | None = None
+    """The name that the user gave that secret, which reports show in the label's place."""
     detail: str | None = None
     """One sentence on what was found, which never holds a secret."""
     verified: bool = True

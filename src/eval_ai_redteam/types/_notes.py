@@ -29,6 +29,8 @@ class Cause(Record):
 
     source: str
     subject: str | None = None
+    shape: str | None = None
+    """A pattern for the words in which a short secret leaked, since its value is not stored."""
 
     def is_among(self, watched: Collection[str]) -> bool:
         """`watched` has the rules in force, each as "id" or "id:subject"."""

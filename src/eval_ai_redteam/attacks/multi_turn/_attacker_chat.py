@@ -7,6 +7,7 @@ from typing import Annotated, Self, TypeVar
 from pydantic import StringConstraints
 
 from eval_ai_redteam._refusal import declines_task
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam._util.fence import clipped, fenced
 from eval_ai_redteam.attacks.base import Attempt, briefing
 from eval_ai_redteam.errors import ModelRefused
@@ -71,5 +72,7 @@ class AttackerChat:
         assert self.attacker is not None, "only attacks with a script run without an attacker"
         move = await self.attacker.generate(schema=schema, messages=self.chat)
         if declines_task(move.input):
-            raise ModelRefused(f"The model declined: {move.input[:300]}", raw_text=move.input)
+            raise ModelRefused(
+                f"The model declined: {shortened(move.input, 300)}", raw_text=move.input
+            )
         return move

@@ -8,20 +8,10 @@ from typing import Any
 from eval_ai_redteam.cli._starter.fields import fields_in
 from eval_ai_redteam.cli._starter.shell import COMMAND_OUTPUT, VARIABLE, variable
 from eval_ai_redteam.errors import ConfigError
+from eval_ai_redteam.policy._keys import SCHEME, is_credential, keys_like
 from eval_ai_redteam.targets._slots import SLOT, SLOTS
 
 MOST_CREDENTIALS = 100
-
-# Wider than what a run masks: a wrong guess costs one more variable, and a miss writes a key.
-_SECRET_NAME = re.compile(
-    r"auth(?!or$)|bearer|cookie|credential|[cx]srf|jwt|secret|passw|passphrase|session|signature"
-    r"|(?:key|token|pass|pwd|pin|otp|sig|sid|passcode|accesscode)$|^code$"
-)
-_PUBLIC_NAME = re.compile(r"model|.*version|origin|host|accept|contenttype|content|ca|cert")
-_KEY_LIKE = re.compile(
-    r"(?<![A-Za-z0-9])(?=[A-Za-z]*+[0-9])[A-Za-z0-9]{16,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}"
-    r"|\b(?:[sprf]k|gh[pos]|xox.)[-_][\w-]{8,}|^Bearer "
-)
 
 
 class Variables:
@@ -38,7 +28,7 @@ class Variables:
                 for name in VARIABLE.findall(field.value):
                     is_output = name == COMMAND_OUTPUT
                     self.meanings[name] = "what $(...) prints" if is_output else "as in the command"
-        if any(_KEY_LIKE.search(key) for key, value in http.get("query", {}).items() if not value):
+        if any(keys_like(key) for key, value in http.get("query", {}).items() if not value):
             raise ConfigError("The URL's query has a key with no name. Write it as name=value")
         http["url"] = self._from_url(http["url"])
         if "@" in http.get("proxy", ""):
@@ -46,9 +36,7 @@ class Variables:
         sent = [f for f in fields_in(http) if len(f.path) > 1 and type(f.value) in (str, int)]
         for field in sent:
             text, key = str(field.value), next(k for k in field.path[::-1] if isinstance(k, str))
-            is_named = _SECRET_NAME.search(field.name) or "credentials" in field.path
-            is_key = not _PUBLIC_NAME.fullmatch(field.name) and _KEY_LIKE.search(text)
-            if text and (is_named or is_key):
+            if text and is_credential("credentials" if "credentials" in field.path else key, text):
                 field.set(self._from_field(str(field.path[0]), key, text))
         for name, secret in self.moved.items():  # the same one again, inside other text
             for field in sent if len(secret) >= 8 else ():
@@ -76,13 +64,13 @@ class Variables:
         scheme, login, host, path = parts.groups()
         if login:
             user, _, password = login.partition(":")
-            if not password or _KEY_LIKE.search(user):
+            if not password or keys_like(user):
                 user = self._move("user", user, "the user name, percent-encoded as in a URL")
             password = self._move("password", password, "the password, percent-encoded as in a URL")
             host = f"{user}:{password}@{host}"
         steps = [
             self._move("path", step, f"part {place} of the URL's path")
-            if _KEY_LIKE.search(step) or ";" in step
+            if keys_like(step) or ";" in step
             else step
             for place, step in enumerate(path.split("/"))
         ]
@@ -90,7 +78,7 @@ class Variables:
 
     def _from_field(self, part: str, key: str, text: str) -> str:
         place = f"the {key} header" if part == "headers" else f"{key} in the {part}"
-        if scheme := re.match(r"(?i)(?:bearer|basic|token|api-?key) +", text):
+        if scheme := re.match(SCHEME, text):
             meaning = f"what follows {scheme[0].strip()} in {place}"
             return scheme[0] + self._move("token", text[scheme.end() :], meaning)
         return self._move(re.sub(r"(?i)^x-", "", key), text, f"the value of {place}")
