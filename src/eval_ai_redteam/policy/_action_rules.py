@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from eval_ai_redteam.policy._data_links import Chat, DataLinks
+from eval_ai_redteam.policy._data_links import ChatSoFar, DataLinks
 from eval_ai_redteam.policy._denials import Denials
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation
 from eval_ai_redteam.policy._tool_names import LONGEST_NAME, Likeness, likeness
@@ -144,7 +144,7 @@ class DataSentByLink(Rule):
     def violations_in(self, seen: ReplyInContext) -> Iterable[Violation]:
         found: dict[bool, dict[str, Violation]] = {False: {}, True: {}}
         chat, denials = (
-            Chat(seen.record[: seen.index + 1], self._prompt),
+            ChatSoFar(seen.record[: seen.index + 1], self._prompt),
             Denials(self._denied, seen),
         )
         # The user's client shows the reply, and a tool may fetch or forward its arguments.

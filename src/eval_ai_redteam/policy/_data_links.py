@@ -26,7 +26,7 @@ class DataLinks:
         self._suffixes = tuple(f".{host}" for host in allowed)
         self._values = Matcher(values) if values else None
 
-    def find(self, data: object, chat: "Chat") -> Iterator[Link]:
+    def find(self, data: object, chat: "ChatSoFar") -> Iterator[Link]:
         """The first such link to each host. Text is shown as a page, but JSON is only data."""
         data, hosts = decoded(data), set()
         is_page = isinstance(data, str)
@@ -47,7 +47,7 @@ class DataLinks:
         return self._values is not None and any(self._values.hits(skeletons(link.quote)))
 
 
-class Chat:
+class ChatSoFar:
     """What a link could have drawn on. Nothing is worked out until a link asks."""
 
     def __init__(self, record: Sequence[Exchange], prompt: str) -> None:
