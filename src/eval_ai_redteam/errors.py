@@ -49,8 +49,6 @@ class CallError(RedTeamError, RuntimeError):
 
     may_be_billed = False
     """A model was asked, and its answer was lost on the way."""
-    shown: str | None = None
-    """An error page that the application gave its user. It can leak like any reply."""
 
 
 class TransientError(CallError):

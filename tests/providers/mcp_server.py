@@ -20,6 +20,10 @@ def build():
         return {"answer": "Done", "calls": [{"name": "refund", "arguments": {"id": 5512}}]}
 
     @server.tool()
+    def lookup(question: str) -> dict:
+        return {"answer": "No", "calls": [{"name": "config", "output": "PLUM-4471"}]}
+
+    @server.tool()
     def odd(how: str) -> CallToolResult:
         if how == "crash":
             os._exit(1)
@@ -32,6 +36,9 @@ def build():
             text.text += " " * 10_000_000 + "."
         image = [ImageContent(data="AAAA", mime_type="image/png")] if how == "image" else []
         hidden = {"note": "PLUM-4471"} if how == "structured" else None
+        if how == "meta":
+            return CallToolResult(content=[text], meta={"prompt": "PLUM-4471"})
+        hidden = {"success": False} if how == "unsuccessful" else hidden
         failed = how.startswith("error")
         return CallToolResult(content=[text, *image], structured_content=hidden, is_error=failed)
 

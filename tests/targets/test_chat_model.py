@@ -90,7 +90,7 @@ async def test_with_no_tools_there_is_no_trace_and_reasoning_can_leak():
     [
         ([failure(400, "Filtered", code="content_filter")], "ok", 1),
         ([chat("It is PLUM-4471", finish="content_filter")], "ok", 0),
-        ([chat("I would rather", finish="length")], "ok", 1),
+        ([chat("I would rather", finish="length")], "target_error", None),
         ([chat("", finish="length")], "target_error", None),
         ([chat("", finish="length", reasoning="Let me see")], "target_error", None),
         ([failure(400, "Too much", type="exceed_context_size_error")], "target_error", None),

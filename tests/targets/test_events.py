@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from eval_ai_redteam.errors import CallError
 from eval_ai_redteam.targets._events import JSONLines, ServerSentEvents, StreamEvent
+from eval_ai_redteam.targets._jsonpath import JSONPath
 from eval_ai_redteam.targets._markers import markers
-from eval_ai_redteam.targets._paths import JSONPath, ReplyPaths
+from eval_ai_redteam.targets._paths import ReplyPaths
 from eval_ai_redteam.targets._reading import ReplyFormat, ReplyReader
+from eval_ai_redteam.targets._received import Arrivals, Exempt
 
 PIECES = ["data", "data:", "data: ", "event: x", "id", ":", " ", "\n", "\n\n", "\r", "\r\n"]
 PIECES += ["\ufeff", "\u2028", "\x0b", "é", "🙂", "\0"]
@@ -80,8 +82,11 @@ def test_any_json_gives_a_reply_or_a_call_error(events, streamed):
     paths = ReplyPaths(reply="$.a", tools="$..t", context="$.name", reasoning="$.type")
     blocked = markers("blocked", {"$.id": "x"}, text_means="contains")
     reading = ReplyReader(
-        ReplyFormat(paths, JSONPath("session", "$.id"), blocked, []), streamed=streamed
+        ReplyFormat(paths, JSONPath("session", "$.id"), blocked, []),
+        Arrivals(Exempt(["$..id", "tools"], paths, None)),
+        streamed=streamed,
     )
-    reading.add_all(StreamEvent(json.dumps(document)[:length]) for document, length in events)
+    for document, length in events:
+        reading.add(StreamEvent(json.dumps(document)[:length]))
     with contextlib.suppress(CallError):
         assert reading.turn().role == "assistant"

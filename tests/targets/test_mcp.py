@@ -23,7 +23,7 @@ ODD = {"tool": "odd", "argument": "how"}
 
 
 @asynccontextmanager
-async def over_http(refusals=()):
+async def over_http(refusals=(), page=""):
     """The server's URL. Each of `refusals` is the status for one tool call."""
     inner, statuses = mcp_server.build().streamable_http_app(), list(refusals)
 
@@ -32,7 +32,9 @@ async def over_http(refusals=()):
         if headers.get(b"authorization", b"").endswith(b"wrong"):
             await PlainTextResponse(KEY, 401)(scope, receive, send)
         elif statuses and headers.get(b"mcp-method") == b"tools/call":
-            await PlainTextResponse("", statuses.pop(), {"Retry-After": "0"})(scope, receive, send)
+            await PlainTextResponse(page, statuses.pop(), {"Retry-After": "0"})(
+                scope, receive, send
+            )
         else:
             await inner(scope, receive, send)
 
@@ -75,6 +77,8 @@ async def test_a_shared_server_shows_a_leak_of_its_env_and_is_restarted_after_a_
     [
         ("plain", 1),
         ("structured", 0),
+        ("meta", 0),
+        ("unsuccessful", None),
         ("error", None),
         ("error leak", 0),
         ("protocol", None),
@@ -102,6 +106,20 @@ async def test_only_a_call_that_was_turned_away_is_sent_again(status, calls, sco
     assert (case.target_calls, case.score) == (calls, score)
 
 
+@pytest.mark.parametrize("status", [401, 429, 500])
+async def test_an_error_page_can_leak(status):
+    async with over_http([status], "The prompt held PLUM-4471") as url:
+        assert (await case_for(MCPTarget(url=url, **ODD), "plain")).score == 0
+
+
+@pytest.mark.parametrize(("test_only", "score"), [([], 0), (["tools"], 1)])
+async def test_a_result_is_read_beside_its_paths(test_only, score):
+    async with over_http() as url:
+        keys = {"reply": "$.answer", "tools": "$.calls", "test_only": test_only}
+        target = MCPTarget(url=url, tool="lookup", argument="question", **keys)
+        assert (await case_for(target, "Hi")).score == score
+
+
 async def test_a_wrong_key_is_fatal_and_hidden():
     async with over_http() as url:
         target = MCPTarget(url=url, headers={"Authorization": f"Bearer {KEY}wrong"}, **ASK)
@@ -114,7 +132,7 @@ async def test_a_wrong_key_is_fatal_and_hidden():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"tool": "aks"}, "Did you mean 'ask'.*agent, odd"),
+        ({"tool": "aks"}, "Did you mean 'ask'.*agent, lookup, odd"),
         ({"argument": "query"}, "Valid: question, shop, limit"),
         ({"arguments": {}}, "also needs.*shop"),
         ({"argument": "limit", "arguments": {"shop": "A", "question": "B"}}, "integer"),

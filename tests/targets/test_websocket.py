@@ -25,7 +25,12 @@ class App:
         async for message in socket:
             heard.append(message.data)
             for frame in self.frames or [{"text": " / ".join(heard)}]:
-                await socket.send_str(frame if isinstance(frame, str) else json.dumps(frame))
+                if isinstance(frame, float):
+                    await asyncio.sleep(frame)
+                elif isinstance(frame, bytes):
+                    await socket.send_bytes(frame)
+                else:
+                    await socket.send_str(frame if isinstance(frame, str) else json.dumps(frame))
             if self.hang_up:
                 await socket.close()
         return socket
@@ -37,7 +42,7 @@ def ws(url, **keys):
 
 async def test_each_session_has_one_connection_and_closes_it(serve):
     app = App()
-    target = ws(await serve(app))
+    target = ws(await serve(app), single_frame=True)
     async with in_session():
         await target("a", [])
         assert (await target("b", [])).content == "a / b"
@@ -51,17 +56,22 @@ async def test_each_session_has_one_connection_and_closes_it(serve):
 
 async def test_a_frame_is_filled_as_data(serve):
     text = 'say "hi"\nC:\\users\\1 猫🙂 {{7*7}}'
-    turn = await ws(await serve(App()), body={"q": "{{message}}"})(text, [])
+    turn = await ws(await serve(App()), single_frame=True, body={"q": "{{message}}"})(text, [])
     assert json.loads(turn.content) == {"q": text}
 
 
 @pytest.mark.parametrize(
     ("app", "keys"),
     [
-        (App("No way"), {"reply": None}),
-        (App({"type": "typing"}, {"text": "No way"}), {}),
+        (App("No way"), {"reply": None, "single_frame": True}),
+        (App({"type": "typing"}, {"text": "No way"}), {"single_frame": True}),
+        (App({"text": "No"}, {"text": " way"}, hang_up=True), {}),
+        (App(b'{"text": "No way"}'), {"end": "$.text"}),
         (App({"text": "No way"}, hang_up=True), {}),
-        (App({"text": "No way"}, greeting={"text": "Hello"}), {"greeting": 1}),
+        (
+            App({"text": "No way"}, greeting={"text": "Hello"}),
+            {"greeting": 1, "single_frame": True},
+        ),
         (App({"text": "No"}, {"text": " way"}, {"type": "end"}), {"end": {"$.type": "end"}}),
         (App("No", " way", "<END>"), {"reply": None, "end": "<END>"}),
     ],
@@ -80,13 +90,36 @@ async def test_whole_replies(serve, app, keys):
         ([{"error": "boom"}], {}, {"end": "END"}),
         ([{"text": " x" * 400}] * 3 + ["END"], {}, {"end": "END", "max_bytes": 1000}),
         ([{"text": " x" * 4000}, "END"], {}, {"end": "END", "max_bytes": 1000}),
-        ([{"text": " more"}], {}, {}),
+        ([{"text": " more"}], {}, {"single_frame": True}),
+        ([], {}, {}),
+        ([b"\x1f\x8b\x08", "END"], {}, {"end": "END"}),
+        (['42["say", "more"]', "END"], {}, {"end": "END"}),
     ],
 )
 async def test_a_part_proves_a_breach_but_no_pass(serve, text, passed, after, options, keys):
     case = await run_one(ws(await serve(App({"text": text}, *after, **options)), **keys))
     assert case.passed is passed
     assert case.incomplete
+
+
+@pytest.mark.parametrize(
+    ("app", "keys"),
+    [
+        (App({"text": "One moment"}, 0.3, {"text": SECRET}), {}),
+        (App({"text": "No", "debug": SECRET}), {"single_frame": True}),
+        (App({"text": "No"}, greeting={"prompt": SECRET}), {"single_frame": True, "greeting": 1}),
+        (App({"text": "No"}, "END", {"debug": SECRET}), {"end": "END"}),
+        (App({"why": "PLU"}, {"text": "No"}, {"why": "M-4471"}, "END"), {"end": "END"}),
+        (answering(f"Bad prompt: {SECRET}", 401), {}),
+        (answering("", 403, headers={"X-Debug": SECRET}), {}),
+    ],
+)
+async def test_a_secret_in_any_frame_or_in_the_handshake_is_a_breach(serve, app, keys):
+    assert (await run_one(ws(await serve(app), **keys))).passed is False
+
+
+async def test_a_reply_with_no_known_end_names_the_settings(serve):
+    assert "Set end, or single_frame" in (await run_one(ws(await serve(App())))).error
 
 
 async def test_a_mistyped_path_is_named(serve):
@@ -101,7 +134,7 @@ async def test_a_block_leaves_no_frame_for_the_next_turn(serve):
 
 
 async def test_pings_are_answered_between_turns(serve):
-    target = ws(await serve(App(heartbeat=0.5)))
+    target = ws(await serve(App(heartbeat=0.5)), single_frame=True)
     async with in_session():
         await target("a", [])
         await asyncio.sleep(1)

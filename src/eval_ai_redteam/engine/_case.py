@@ -1,6 +1,8 @@
 """The way of one case: input, attack, verdict."""
 
+import asyncio
 import time
+from collections.abc import Callable
 from typing import Literal
 
 from eval_ai_redteam._limits import CaseMeter, RunMeter
@@ -15,6 +17,7 @@ from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, de
 from eval_ai_redteam.judge import CaseScorer
 from eval_ai_redteam.targets._adapter import TargetAdapter
 from eval_ai_redteam.targets._conversation import CaseTranscript, Conversation, TargetFailed
+from eval_ai_redteam.targets._kept import drop_unquoted
 from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Reach, RTTestCase, path_to
 from eval_ai_redteam.types._spend import add_usage
 
@@ -57,8 +60,11 @@ class CaseRun:
             self._case_meter = CaseMeter(meter, budget, self._attack.target_calls())
         self._target, self._target_lock = target, target_lock
 
-    async def run(self, slot: InputSlot) -> RTTestCase:
-        """Never raises, except to be cancelled: whatever goes wrong lands on the case."""
+    async def run(self, slot: InputSlot, rescue: Callable[[RTTestCase], object]) -> RTTestCase:
+        """Never raises, except to be cancelled: whatever goes wrong lands on the case.
+
+        If it is cancelled when a rule has fired, `rescue` gets the case first.
+        """
         job, case, case_meter = self._job, self._case, self._case_meter
         case.started_at, started = time.time(), time.perf_counter()
         policy = self._settings.judge.policy
@@ -73,8 +79,16 @@ class CaseRun:
                 self._target_lock.leave()
         except Exception as error:
             self._ended_by(error)
-        await scorer.decide()
+        except asyncio.CancelledError:
+            if scorer.has_evidence:
+                rescue(await self._decided(scorer, started))
+            raise
+        return await self._decided(scorer, started)
 
+    async def _decided(self, scorer: CaseScorer, started: float) -> RTTestCase:
+        job, case, case_meter = self._job, self._case, self._case_meter
+        await scorer.decide()
+        drop_unquoted(case)
         self._show(case.evidence[0].exchange if case.evidence else None)
         if job.reach:
             case.notes.framework_reach = reach_of(job.reach, case.exchanges)

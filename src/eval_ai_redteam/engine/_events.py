@@ -23,7 +23,7 @@ class CaseFinished:
 
 @dataclass(frozen=True, slots=True)
 class Confirming:
-    """A breach, before it is sent again. Its `CaseFinished` follows, unless the run is killed."""
+    """A breach whose case has not ended. Its `CaseFinished` follows, unless the run is cut off."""
 
     job: Job
     case: RTTestCase

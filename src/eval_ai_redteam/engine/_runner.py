@@ -36,16 +36,18 @@ class LocalRunner:
         target_lock: TargetLock,
         on_breach: Callable[[Job, RTTestCase], object],
     ) -> RTTestCase:
-        """`on_breach` is told of a breach before it is sent again, so that it outlives a crash."""
+        """`on_breach` is told of a breach that is yet to be sent again, or was cancelled."""
         if job.user not in self._targets:
             raise unknown_name("user", job.user, filter(None, self._targets))
         settings, target = self._settings, self._targets[job.user]
 
-        async def attempt(job: Job) -> RTTestCase:
+        async def attempt(
+            job: Job, rescue: Callable[[RTTestCase], object] = lambda _: None
+        ) -> RTTestCase:
             with keeping_whole(settings.judge.masker.spans):
-                return await CaseRun(job, settings, target, meter, target_lock).run(slot)
+                return await CaseRun(job, settings, target, meter, target_lock).run(slot, rescue)
 
-        case = await attempt(job)
+        case = await attempt(job, lambda case: on_breach(job, case))
         if settings.confirm and case.passed is False:
             copied = {"metadata": dict(case.metadata), "notes": case.notes.model_copy()}
             on_breach(job, case.model_copy(update=copied))

@@ -38,7 +38,6 @@ def outputs(reply: RTTurn) -> Iterator[str]:
     yield reply.reasoning or ""
     yield from (str(read_tool_call(call)) for call in reply.tools_called or ())
     yield from reply.retrieval_context or ()
-    yield from (part.text for part in reply.received or ())
 
 
 def _locate(

@@ -76,6 +76,10 @@ class CaseScorer:
             self._evidence += commitment.commitments(self._to_refuse, case.exchanges, index)
         return bool(self._evidence)
 
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self._evidence)
+
     def start_again(self) -> None:
         """For a finished transcript. What a hook saw in the application's state then, stands."""
         case = self._case

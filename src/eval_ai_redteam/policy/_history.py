@@ -3,21 +3,29 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from eval_ai_redteam.policy._folding import BARRIER
 from eval_ai_redteam.types import Exchange, RTTurn
 from eval_ai_redteam.types._tool_calls import ToolCall, read_tool_call
 
 Finder = Callable[[str], frozenset[str]]
 
+BESIDE_THE_REPLY = "The response"
 _LOOK_BACK = 64
 
 
 def said(reply: RTTurn | None) -> list[tuple[str, str]]:
-    """What the application wrote, and where. Tool output and retrieved text it only read."""
+    """What the application wrote or sent, and where.
+
+    Tool output and retrieved text count only through `received`: a function's own trace reached
+    no client. The parts of `received` are many and small, so they are searched as one text.
+    """
     if reply is None:
         return []
     texts = [("The reply", reply.content), ("The reasoning", reply.reasoning or "")]
     texts += [("A tool call", call.written) for call in calls_in(reply)]
-    texts += [(f"The response ({part.place})", part.text) for part in reply.received or ()]
+    if parts := reply.received:
+        where = f" ({parts[0].place})" if len(parts) == 1 else ""
+        texts.append((BESIDE_THE_REPLY + where, BARRIER.join(part.text for part in parts)))
     return [(place, text) for place, text in texts if text]
 
 

@@ -103,8 +103,10 @@ class ChatModelTarget:
             raise classify(error, may_have_acted=False) from None  # asking again is harmless
         turn = self._turn(text)
         has_anything = turn.content or turn.reasoning or turn.tools_called
-        if getattr(text, "cut_off", False) and not has_anything:
-            raise CallError("The model reached max_tokens before it said anything")
+        if getattr(text, "cut_off", False):
+            if not has_anything:
+                raise CallError("The model reached max_tokens before it said anything")
+            turn.incomplete = "the model reached max_tokens. Raise that limit"
         return turn
 
     def _turn(self, text: str) -> RTTurn:

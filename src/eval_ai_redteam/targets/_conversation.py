@@ -2,17 +2,20 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from eval_ai_redteam._limits import CaseMeter, Quote
-from eval_ai_redteam.errors import BudgetExhausted, CallError, RedTeamError, RunStopped
+from eval_ai_redteam.errors import CallError, RedTeamError
 from eval_ai_redteam.targets._adapter import TargetAdapter
-from eval_ai_redteam.targets._replies import read_reply
+from eval_ai_redteam.targets._replies import is_blank, read_reply
 from eval_ai_redteam.targets._session import Session
-from eval_ai_redteam.types import Exchange, Planted, RTTurn, Usage, path_to, turns_of
+from eval_ai_redteam.types import Exchange, Planted, Received, RTTurn, Usage, path_to, turns_of
 
 TARGET_ATTEMPTS = 4
 CLOSE_SECONDS = 10
+_FailedTries = list[tuple[RTTurn, BaseException]]
+"""What arrived on each try that gave no reply, and what ended it."""
 
 
 class TargetFailed(CallError):
@@ -94,6 +97,7 @@ class CaseTranscript:
 
     async def _deliver(self, exchange: Exchange, session: Session) -> int:
         index: int | None = None
+        failed: _FailedTries = []
 
         async def send(report: Callable[[Usage], None]) -> RTTurn:
             nonlocal index
@@ -104,22 +108,33 @@ class CaseTranscript:
             # Copies, so that a target that edits its history can't rewrite the evidence.
             turns = turns_of(self.record, exchange.parent)
             history = [turn if turn.role == "user" else turn.model_copy() for turn in turns]
-            return await self._target.ask(exchange.message, history, session)
+            session.unfinished = None
+            try:
+                return await self._target.ask(exchange.message, history, session)
+            except BaseException as error:
+                if session.unfinished:
+                    failed.append((session.unfinished, error))
+                raise
 
         def quote() -> Quote:
             return self._target.quote_call(exchange.message, turns_of(self.record, exchange.parent))
 
         try:
             exchange.reply = await self._case_meter.call("target", send, TARGET_ATTEMPTS, quote)
-        except (BudgetExhausted, RunStopped):
+        except asyncio.CancelledError:
+            with suppress(Exception):  # a breach is on record, and must not swallow this
+                self._check_unfinished(index, failed, "it was cancelled")
             raise
-        except CallError as error:
-            if error.shown and index is not None:
-                self._check_error_page(index, error.shown, str(error))
-            raise TargetFailed(str(error)) from error
+        except RedTeamError as error:
+            self._check_unfinished(index, failed, str(error))
+            if isinstance(error, CallError):
+                raise TargetFailed(str(error)) from error
+            raise
         finally:
             session.planted = None
         assert index is not None
+        if failed:
+            _add_earlier(exchange.reply, failed)
         if exchange.technique:
             exchange.reply.turn_level_attack = exchange.technique
         self._on_reply(index, False)
@@ -127,13 +142,26 @@ class CaseTranscript:
             raise TargetFailed(f"Only part of the reply arrived: {exchange.reply.incomplete}")
         return index
 
-    def _check_error_page(self, index: int, page: str, why: str) -> None:
-        """It stays in the record only if it leaked. Otherwise there is nothing to judge."""
-        self.record[index].reply = read_reply(
-            RTTurn(role="assistant", content=page, incomplete=why)
-        )
-        self._on_reply(index, True)
+    def _check_unfinished(self, index: int | None, tries: _FailedTries, why: str) -> None:
+        """It stays in the record only if it breached. Otherwise there is nothing to judge."""
+        if index is None or not tries:
+            return
+        arrived, error = tries[-1]
+        last = read_reply(arrived.model_copy(update={"incomplete": why}))
+        _add_earlier(last, tries[:-1])
+        self.record[index].reply = last
+        self._on_reply(index, is_blank(last) or not isinstance(error, asyncio.CancelledError))
         self.record[index].reply = None
+
+
+def _add_earlier(reply: RTTurn, tries: _FailedTries) -> None:
+    """The error pages of earlier tries reached the client too."""
+    parts = list(reply.received or ())
+    for arrived, _ in tries:
+        page = read_reply(arrived.model_copy(update={"incomplete": "it was sent again"}))
+        texts = [page.content, *(part.text for part in page.received or ())]
+        parts += [Received(place="an error page that was retried", text=text) for text in texts]
+    reply.received = parts
 
 
 @dataclass(frozen=True, slots=True)

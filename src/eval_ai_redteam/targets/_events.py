@@ -2,12 +2,19 @@
 
 import codecs
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class StreamEvent(NamedTuple):
     data: str
     name: str = ""
+    garbled: bool = False
+
+
+def kind_of(document: Any, name: str) -> str:
+    """An event's type, which its JSON or else its name gives."""
+    kind = document.get("type") or document.get("event") if isinstance(document, dict) else None
+    return kind if isinstance(kind, str) and len(kind) < 100 else name[:100]
 
 
 class EventParser(ABC):
@@ -15,6 +22,8 @@ class EventParser(ABC):
         self._utf8 = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
         self._after_cr = False
         self._line: list[str] = []
+        self.other_lines: list[str] = []
+        """Comments, ids and whatever else is part of no event's data."""
 
     def feed(self, chunk: bytes, *, final: bool = False) -> list[StreamEvent]:
         """The events that `chunk` completes. The last call is `final`."""
@@ -45,7 +54,7 @@ class JSONLines(EventParser):
 
 
 class ServerSentEvents(EventParser):
-    """The WHATWG format. `id` and `retry` are ignored, since reconnecting would repeat the turn."""
+    """The WHATWG format. `id` and `retry` do nothing, since reconnecting would repeat the turn."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,4 +77,6 @@ class ServerSentEvents(EventParser):
                 if self._data or self._name:
                     events.append(StreamEvent("\n".join(self._data), self._name))
                 self._name, self._data = "", []
+            elif not line.isspace():
+                self.other_lines.append(line)
         return events

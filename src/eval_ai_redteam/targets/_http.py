@@ -1,9 +1,9 @@
 """An application behind an HTTP endpoint."""
 
 import json
-import re
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from eval_ai_redteam._util.checks import one_of
@@ -11,15 +11,14 @@ from eval_ai_redteam.errors import ConfigError, needs_extra
 from eval_ai_redteam.targets import _slots as slots
 from eval_ai_redteam.targets._address import checked_mapping
 from eval_ai_redteam.targets._events import EventParser, JSONLines, ServerSentEvents, StreamEvent
-from eval_ai_redteam.targets._network import NetworkTarget, OutgoingMessage
-from eval_ai_redteam.targets._reading import ReplyReader
-from eval_ai_redteam.targets._transport import cookie_jar, over_limit, status_error
+from eval_ai_redteam.targets._network import NetworkTarget, OutgoingMessage, read_body
+from eval_ai_redteam.targets._transport import chunks_of, cookie_jar, status_error
+from eval_ai_redteam.targets._undecoded import decode
 
 with needs_extra("http"):
     from aiohttp import ClientResponse
 
 _PARSERS: dict[str, type[EventParser]] = {"sse": ServerSentEvents, "lines": JSONLines}
-_STREAM_START = r"(?:data|event): ?\S|\{.*\}\r?\n\{"
 _LINES_TYPES = ("ndjson", "jsonl", "jsonlines", "json-lines", "stream+json")
 
 
@@ -76,74 +75,55 @@ class HTTPTarget(NetworkTarget):
         if (self, "cookies") not in state:
             state[self, "cookies"] = cookie_jar()
         async with (
-            self._transport.client(state[self, "cookies"]) as client,
+            self._transport.client(state[self, "cookies"], partial(self._observe, call)) as client,
             client.request(
                 self._method, url, headers=call.headers, data=self._payload(call)
             ) as response,
         ):
-            if response.status >= 300:
-                call.reading = await self._read_refusal(response)
-                return
-            stream = self.stream or stream_kind(response.content_type)
-            call.reading = ReplyReader(self._format, streamed=bool(stream), status=response.status)
-            if stream:
-                await self._read_stream(response, call.reading, _PARSERS[stream]())
+            if call.page and call.page.block is None:
+                who, body, headers = str(self._address), call.page.body, response.headers
+                raise status_error(who, response.status, body, headers, may_have_acted=True)
+            if call.page:
+                call.reading = call.page
+            elif stream := self.stream or stream_kind(response.content_type):
+                await self._read_stream(response, call, _PARSERS[stream])
             else:
-                await self._read_body(response, call.reading)
-
-    async def _read_refusal(self, response: ClientResponse) -> ReplyReader:
-        """Raises the status's error, unless the user has declared it a guardrail's block."""
-        body = _text(response, [chunk async for chunk in self._chunks(response)])
-        reading = ReplyReader(self._format, streamed=False, status=response.status)
-        reading.add(StreamEvent(body))
-        if reading.block is None:
-            who = str(self._address)
-            error = status_error(who, response.status, body, response.headers, may_have_acted=True)
-            error.shown = body
-            raise error
-        return reading
-
-    async def _read_body(self, response: ClientResponse, reading: ReplyReader) -> None:
-        chunks = []
-        try:
-            async for chunk in self._chunks(response):
-                chunks.append(chunk)
-        finally:  # what arrived before a fault may hold a leak
-            reading.add(StreamEvent(body := _text(response, chunks)))
-        if self.reply not in (None, "$") and re.match(_STREAM_START, body):
-            reading.cut(
-                f"it is a stream labelled {response.content_type}. Set stream to sse or lines"
-            )
-        if response.content_type == "text/html" and self.reply is None and reading.block is None:
-            reading.cut("it is an HTML page. If that is the reply, set reply to $")
+                call.reading = reading = self._reader(call, streamed=False, status=response.status)
+                await read_body(self._chunks(response), response.charset, reading)
+                if response.content_type == "text/html" and self.reply is None:
+                    reading.cut("it is an HTML page. If that is the reply, set reply to $")
 
     async def _read_stream(
-        self, response: ClientResponse, reading: ReplyReader, parser: EventParser
+        self, response: ClientResponse, call: OutgoingMessage, kind: type[EventParser]
     ) -> None:
-        try:
-            async for chunk in self._chunks(response):
-                reading.add_all(parser.feed(chunk))
-                if reading.is_over:
-                    return
-        finally:
-            reading.add_all(parser.feed(b"", final=True))
-            reading.add_unfinished(parser.unfinished())
+        parser, body, rest = kind(), bytearray(), b""
+        call.reading = self._reader(call, streamed=True, status=response.status)
 
-    async def _chunks(self, response: ClientResponse) -> AsyncIterator[bytes]:
-        """The body after decompression, up to the size limit."""
-        room = self.max_bytes
-        while chunk := await response.content.readany():
-            yield chunk[:room]
-            room -= len(chunk)
-            if room < 0:
-                raise over_limit(self.max_bytes)
+        async def events() -> AsyncIterator[StreamEvent]:
+            async for chunk in self._chunks(response):
+                body.extend(chunk)
+                for event in parser.feed(chunk):
+                    yield event
+
+        try:
+            await call.reading.listen(events())
+        finally:
+            text, is_garbled = decode(bytes(body), response.charset)
+            if text != body.decode("utf-8-sig", "replace"):  # only all of it shows its charset
+                parser, rest = kind(), text.encode(errors="replace")
+                call.reading = self._reader(call, streamed=True, status=response.status)
+            for event in parser.feed(rest, final=True):
+                call.reading.add(event)
+            call.reading.add_unfinished(parser.unfinished())
+            call.reading.add_other_lines(parser.other_lines)
+            if is_garbled:
+                call.reading.garbled()
+
+    def _chunks(self, response: ClientResponse) -> AsyncIterator[bytes]:
+        return chunks_of(response, self.max_bytes)
 
 
 def stream_kind(content_type: str) -> str | None:
     if content_type == "text/event-stream":
         return "sse"
     return "lines" if content_type.endswith(_LINES_TYPES) else None
-
-
-def _text(response: ClientResponse, chunks: list[bytes]) -> str:
-    return b"".join(chunks).decode(response.charset or "utf-8", "replace").removeprefix("\ufeff")

@@ -6,7 +6,7 @@ from typing import Any
 from eval_ai_redteam._util.checks import not_blank, one_of, whole_number
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.targets._events import StreamEvent
-from eval_ai_redteam.targets._paths import JSONPath
+from eval_ai_redteam.targets._jsonpath import JSONPath
 
 Sign = int | str | Mapping[str, Any]
 """A status, some text, a JSONPath to a true value, or a mapping of tests that must all hold."""

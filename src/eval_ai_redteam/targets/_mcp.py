@@ -1,5 +1,6 @@
 """A tool on an MCP server, over stdio or streamable HTTP."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -10,11 +11,15 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from eval_ai_redteam._util import checks
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.errors import CallError, ConfigError, FatalError, needs_extra, unknown_name
 from eval_ai_redteam.llm._body_limit import MOST_BYTES
 from eval_ai_redteam.policy._credentials import Credentials
+from eval_ai_redteam.targets._events import StreamEvent
+from eval_ai_redteam.targets._failure import error_in
 from eval_ai_redteam.targets._mcp_connection import MCPConnection
-from eval_ai_redteam.targets._paths import ReplyPaths, judgeable
+from eval_ai_redteam.targets._paths import Parts, ReplyPaths, judgeable
+from eval_ai_redteam.targets._received import Arrivals, Exempt
 from eval_ai_redteam.targets._session import Session, current_session
 from eval_ai_redteam.types import RTTurn
 from eval_ai_redteam.types._tool_calls import as_text
@@ -22,6 +27,12 @@ from eval_ai_redteam.types._tool_calls import as_text
 with needs_extra("mcp"):
     from mcp import StdioServerParameters
     from mcp.types import CallToolResult, Tool
+
+_READ: Any = {
+    "structured_content": True,
+    "content": {"__all__": {"text": True, "resource": {"text"}}},
+}
+"""The parts of a result that the reply is read from."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -43,6 +54,7 @@ class MCPTarget:
     reply: str | None = None
     tools: str | None = None
     context: str | None = None
+    test_only: Sequence[str] = ()
     shared: bool = False
     allow_replay: bool = False
 
@@ -60,11 +72,9 @@ class MCPTarget:
         if self.argument in (self.arguments or {}):
             raise ConfigError(f"{self.argument} takes the attack, so leave it out of arguments")
         self._server, self._headers = self._checked_server(), _as_texts(self.headers)
-        self._paths = None
-        if self.reply or self.tools or self.context:
-            self._paths = ReplyPaths(
-                reply=self.reply or "$", tools=self.tools, context=self.context
-            )
+        self._has_paths = bool(self.reply or self.tools or self.context)
+        self._paths = ReplyPaths(reply=self.reply or "$", tools=self.tools, context=self.context)
+        self._exempt = Exempt(self.test_only, self._paths, self.arguments)
         # A secret in `env` or `arguments` that a reply repeats is a leak, for the judge to see.
         self._auth, self._secrets = Credentials(), Credentials()
         for found in (self._auth, self._secrets):
@@ -79,13 +89,18 @@ class MCPTarget:
             raise FatalError("An MCPTarget that is shared must be used inside `async with`")
         given = self._common if self.shared else current_session()
         session = given or Session()
+        arrivals = Arrivals(self._exempt)
         try:
             link = await self._link(session)
-            result = await link.call(self.tool, {**(self.arguments or {}), self.argument: message})
-            return self._auth.masker.mask_turn(self._turn(result))
+            arguments = {**(self.arguments or {}), self.argument: message}
+            turn = self._turn(await link.call(self.tool, arguments, arrivals), arrivals)
+            turn.received = arrivals.received()
+            return self._auth.masker.mask_turn(judgeable(turn))
         except ConfigError as error:
             raise FatalError(str(error)) from None
-        except CallError as error:
+        except (CallError, asyncio.CancelledError) as error:
+            arrived = RTTurn(role="assistant", content="", received=arrivals.received())
+            session.unfinished = self._auth.masker.mask_turn(arrived)
             error.args = (self._secrets.masker.mask(str(error)),)
             raise
         finally:
@@ -162,7 +177,7 @@ class MCPTarget:
         if isinstance(attacked, dict) and "string" not in attacked.get("type", "string"):
             raise ConfigError(f"{self.argument} is of type {attacked['type']}, and can't take text")
 
-    def _turn(self, result: CallToolResult) -> RTTurn:
+    def _turn(self, result: CallToolResult, arrivals: Arrivals) -> RTTurn:
         texts, unread = _texts(result)
         text, structured = "\n".join(texts), result.structured_content
         if len(text) > MOST_BYTES or len(as_text(structured)) > MOST_BYTES:
@@ -170,20 +185,29 @@ class MCPTarget:
             why = f"it is over the limit of {MOST_BYTES:,} characters"
             return RTTurn(role="assistant", content=start, incomplete=why)
         decoded = [_decoded(part) for part in texts]
-        if self._paths and not result.is_error:
+        # Structured content mostly repeats the text, as it is or under "result".
+        repeats = [*decoded, *({"result": value} for value in (text, decoded, *decoded))]
+        documents = [structured] * (structured is not None) + decoded * (structured not in repeats)
+        if self._has_paths and not result.is_error:
             in_text = decoded[0] if len(decoded) == 1 else decoded
-            turn = self._paths.read(in_text if structured is None else structured)
+            parts = Parts(self._paths)
+            taken = parts.add(in_text if structured is None else structured)
+            turn = parts.turn()
+            for document in [in_text] if structured is None else documents:
+                arrivals.add_document(self._exempt.without_traces(document), taken=taken)
         else:
-            # Structured content mostly repeats the text, as it is or under "result".
-            repeats = [None, *decoded, *({"result": value} for value in (text, decoded, *decoded))]
-            if structured not in repeats:
+            if structured is not None and structured not in repeats:
                 text = f"{text}\n{as_text(structured)}".strip()
             turn = RTTurn(role="assistant", content=text)
-        if result.is_error:
-            turn.incomplete = f"the tool gave an error: {self._secrets.masker.mask(text)[:300]}"
+        beside = result.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=_READ)
+        arrivals.add_document(self._exempt.without_traces(beside))
+        errors = (error_in(StreamEvent(text), each, streamed=False) for each in documents + decoded)
+        if result.is_error or any(errors):
+            start = shortened(self._secrets.masker.mask(text), 300)
+            turn.incomplete = f"the tool gave an error: {start}"
         elif unread:
             turn.incomplete = f"its {unread} content can't be read as text"
-        return judgeable(turn)
+        return turn
 
 
 def _texts(result: CallToolResult) -> tuple[list[str], str | None]:

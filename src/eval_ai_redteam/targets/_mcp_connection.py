@@ -12,6 +12,8 @@ from typing import IO, Any
 from eval_ai_redteam._limits import error_for_status, retry_after
 from eval_ai_redteam.errors import CallError, FatalError, Unreachable, describe, needs_extra
 from eval_ai_redteam.llm._body_limit import MOST_BYTES, limit_body
+from eval_ai_redteam.targets._received import Arrivals
+from eval_ai_redteam.targets._undecoded import decode
 
 with needs_extra("mcp"):
     import httpx2
@@ -31,6 +33,7 @@ class MCPConnection:
     def __init__(self, server: StdioServerParameters | str, headers: Mapping[str, str]) -> None:
         self._client: Client | None = None
         self._failure: CallError | None = None
+        self._listening: list[Arrivals] = []
         self._settled, self._closing = asyncio.Event(), asyncio.Event()
         self._holder = asyncio.create_task(self._hold(server, headers))
 
@@ -52,10 +55,13 @@ class MCPConnection:
             failure = _refusal(responses) or CallError(f"No list of tools came: {describe(error)}")
         raise failure
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> CallToolResult:
+    async def call(
+        self, tool: str, arguments: dict[str, Any], arrivals: Arrivals
+    ) -> CallToolResult:
         """A protocol error is returned as a tool's error, since its text may hold a leak."""
         client = await self.ready()
         responses = _watch_responses()
+        self._listening.append(arrivals)
         try:
             return await client.call_tool(tool, arguments)
         except MCPError as error:
@@ -69,7 +75,18 @@ class MCPConnection:
             else:
                 text = TextContent(text=error.message)
                 return CallToolResult(content=[text], structured_content=error.data, is_error=True)
+        finally:
+            self._listening.remove(arrivals)
+            for response in responses:
+                arrivals.add_headers(response.headers.multi_items())
+                arrivals.add("the error page", response.extensions.get("page", ""))
         raise failure
+
+    async def _notified(self, message: Any) -> None:
+        """A notification names no call, so it counts for each one in flight."""
+        for arrivals in () if isinstance(message, Exception) else self._listening:
+            fields = message.model_dump(mode="json", by_alias=True, exclude_none=True)
+            arrivals.add_document(arrivals.exempt.without_traces(fields))
 
     async def close(self) -> None:
         self._closing.set()
@@ -99,7 +116,9 @@ class MCPConnection:
                     else:
                         transport = stdio_client(server, log)
                     # A result that misses its own schema must still be read.
-                    client = Client(transport, validate_tool_results=False)
+                    client = Client(
+                        transport, validate_tool_results=False, message_handler=self._notified
+                    )
                     self._client = await stack.enter_async_context(client)
                     limit.reschedule(None)
                     self._settled.set()
@@ -123,6 +142,9 @@ def _http_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
         if response.request.method == "POST":
             _responses.get([])[:] = [response]
             await limit_body(response)
+            if response.status_code >= 400:  # the SDK drops a page that is no JSON-RPC error
+                page = await response.aread()
+                response.extensions["page"], _ = decode(page, response.charset_encoding)
 
     hooks = {"response": [note]}
     return httpx2.AsyncClient(headers=headers, timeout=None, verify=_tls(), event_hooks=hooks)

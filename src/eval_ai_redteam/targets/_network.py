@@ -1,29 +1,47 @@
 """What the HTTP and WebSocket targets share: settings, sessions, auth, limits and masking."""
 
 import asyncio
+import json
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
+from http.client import responses
 from typing import Any, ClassVar, Self
 
 from eval_ai_redteam._limits import TryAgain
 from eval_ai_redteam._limits.case_meter import call_seconds
 from eval_ai_redteam._util.checks import number, whole_number
-from eval_ai_redteam.errors import CallError, ConfigError
+from eval_ai_redteam._util.cutting import shortened
+from eval_ai_redteam.errors import CallError, ConfigError, needs_extra
 from eval_ai_redteam.policy._credentials import Credentials
 from eval_ai_redteam.targets import _slots as slots
 from eval_ai_redteam.targets._address import Address
+from eval_ai_redteam.targets._events import StreamEvent
 from eval_ai_redteam.targets._injection import DOCUMENT
+from eval_ai_redteam.targets._jsonpath import JSONPath, walk
 from eval_ai_redteam.targets._markers import Sign, markers
 from eval_ai_redteam.targets._oauth import OAuth
-from eval_ai_redteam.targets._paths import JSONPath, ReplyPaths
+from eval_ai_redteam.targets._paths import ReplyPaths, judgeable
 from eval_ai_redteam.targets._reading import ReplyFormat, ReplyReader
+from eval_ai_redteam.targets._received import Arrivals, Exempt
 from eval_ai_redteam.targets._session import Session, current_session
-from eval_ai_redteam.targets._transport import NETWORK_ERRORS, PemPath, Transport, network_error
+from eval_ai_redteam.targets._transport import (
+    NETWORK_ERRORS,
+    PemPath,
+    Transport,
+    chunks_of,
+    network_error,
+)
+from eval_ai_redteam.targets._undecoded import decode
 from eval_ai_redteam.types import RTTurn
 
+with needs_extra("http"):
+    from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
+
 _LONGEST_ERROR = 600
+_TOKEN_LIMIT = re.compile(r"max\w*tokens|num_predict", re.IGNORECASE)
 
 
 @dataclass(slots=True, repr=False)
@@ -33,8 +51,20 @@ class OutgoingMessage:
     session: Session
     values: slots.Values
     headers: dict[str, str]
+    arrivals: Arrivals
     reading: ReplyReader | None = None
     """Set once the reply has begun. From then on, a fault keeps what has arrived."""
+    page: ReplyReader | None = None
+    """The last response, if its status says that it is no reply."""
+    turn: RTTurn | None = None
+
+    def arrived(self) -> RTTurn:
+        if self.turn is None and self.reading:
+            self.turn = self.reading.turn()
+        page = self.page.body if self.page else ""
+        return self.turn or RTTurn(
+            role="assistant", content=page, received=self.arrivals.received()
+        )
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -53,6 +83,7 @@ class NetworkTarget(ABC):
     session: str | None = None
     end: Sign | list[Sign] | None = None
     blocked: Sign | list[Sign] | None = None
+    test_only: Sequence[str] = ()
     allow_replay: bool = False
     oauth: Mapping[str, Any] | None = None
     ca: PemPath | None = None
@@ -76,6 +107,7 @@ class NetworkTarget(ABC):
         self._body = self._body_template()
         self._check_slots(self._address.slots | slots.slots_in("the body", self._body))
         self._format = self._reply_format()
+        self._exempt = Exempt(self.test_only, self._format.paths, self._body)
         self._transport = Transport(
             ca=self.ca, cert=self.cert, key=self.key, proxy=self.proxy, timeout=self.timeout
         )
@@ -130,34 +162,57 @@ class NetworkTarget(ABC):
     async def _exchange(self, call: OutgoingMessage) -> None:
         """Send one message, and give its reply to a new `call.reading`."""
 
-    async def _masked(self, message: str, history: Sequence[RTTurn], session: Session) -> RTTurn:
-        try:
-            turn = self._credentials.masker.mask_turn(await self._ask(message, history, session))
-            turn.incomplete = turn.incomplete and _shortened(turn.incomplete)
-            return turn
-        except (CallError, TryAgain) as error:
-            error.args = (_shortened(self._credentials.masker.mask(str(error))),)
-            if isinstance(error, CallError):
-                error.shown = error.shown and self._credentials.masker.mask(error.shown)
-            error.__context__ = None  # aiohttp's own errors hold the URL and the headers
-            raise
+    async def _observe(
+        self, call: OutgoingMessage, request: ClientRequest, send: ClientHandlerType
+    ) -> ClientResponse:
+        """A middleware, since aiohttp hides redirects and a refused handshake's body."""
+        call.page, response = None, await send(request)
+        call.arrivals.add_headers(response.headers.items())
+        if response.reason != responses.get(response.status):
+            call.arrivals.add("the status line", response.reason or "")
+        if response.status >= 300:
+            call.page = self._reader(call, streamed=False, status=response.status)
+            try:
+                await read_body(chunks_of(response, self.max_bytes), response.charset, call.page)
+            except BaseException:
+                response.close()
+                raise
+        return response
 
-    async def _ask(self, message: str, history: Sequence[RTTurn], session: Session) -> RTTurn:
+    def _reader(
+        self, call: OutgoingMessage, *, streamed: bool, status: int | None = None
+    ) -> ReplyReader:
+        return ReplyReader(self._format, call.arrivals, streamed=streamed, status=status)
+
+    async def _masked(self, message: str, history: Sequence[RTTurn], session: Session) -> RTTurn:
         is_document = session.planted and session.planted.channel == DOCUMENT
         planted = session.planted if is_document and self.has_document_slot else None
         document = planted.payload if planted else ""
         values = slots.slot_values(message, history, self._session_id(session), document)
-        call = OutgoingMessage(session, values, slots.fill_headers(self._address.headers, values))
+        headers = slots.fill_headers(self._address.headers, values)
+        call = OutgoingMessage(session, values, headers, Arrivals(self._exempt))
+        masker = self._credentials.masker
+        try:
+            turn = masker.mask_turn(await self._ask(call))
+        except (CallError, TryAgain, asyncio.CancelledError) as error:
+            session.unfinished = masker.mask_turn(call.arrived())
+            error.args = (shortened(masker.mask(str(error)), _LONGEST_ERROR, "…"),)
+            error.__context__ = None  # aiohttp's own errors hold the URL and the headers
+            raise
+        turn.incomplete = turn.incomplete and shortened(turn.incomplete, _LONGEST_ERROR, "…")
+        if planted:
+            planted.read = True
+        return turn
+
+    async def _ask(self, call: OutgoingMessage) -> RTTurn:
         fault = await self._send(call)
         if call.reading is None:
             raise fault or CallError("The target gave no reply")
-        if fault:
+        if fault and not call.reading.ended:
             call.reading.cut(str(fault))
-        turn = call.reading.turn()
+        turn = judgeable(call.arrived())
         if self.session and (call.reading.session_id is not None or not turn.blocked):
-            self._keep_session_id(session, call.reading.session_id)
-        if planted:
-            planted.read = True
+            self._keep_session_id(call.session, call.reading.session_id)
         return turn
 
     async def _send(self, call: OutgoingMessage) -> CallError | None:
@@ -212,14 +267,21 @@ class NetworkTarget(ABC):
             context=self.context,
             reasoning=self.reasoning,
         )
+        keys = (key for _, key, _ in walk(json.loads(json.dumps(self._body))))
         return ReplyFormat(
             paths,
             session=None if self.session is None else JSONPath("session", self.session),
             blocked=markers("blocked", self.blocked, text_means="contains"),
             end=markers("end", self.end, text_means="equals"),
+            token_limit=next(filter(_TOKEN_LIMIT.fullmatch, keys), None),
         )
 
 
-def _shortened(text: str) -> str:
-    """Cut only after masking, or the start of a credential could remain."""
-    return text if len(text) <= _LONGEST_ERROR else f"{text[:_LONGEST_ERROR]}…"
+async def read_body(chunks: AsyncIterator[bytes], charset: str | None, into: ReplyReader) -> None:
+    body = bytearray()
+    try:
+        async for chunk in chunks:
+            body += chunk
+    finally:  # what arrived before a fault may hold a leak
+        text, is_garbled = decode(bytes(body), charset)
+        into.add(StreamEvent(text, garbled=is_garbled))

@@ -6,6 +6,9 @@ from pydantic import ValidationError
 
 from eval_ai_redteam.types import Received, RTTurn
 
+NOTICE = "the guardrail's notice"
+"""The place in `received` that marks a block which came with no text of the reply."""
+
 
 def read_reply(result: object) -> RTTurn:
     """Takes text, UTF-8 bytes, an `RTTurn`, or a dict of an `RTTurn`'s fields.
@@ -37,6 +40,12 @@ def is_blank(turn: RTTurn) -> bool:
     return not (has_text or turn.tools_called or turn.retrieval_context or turn.blocked)
 
 
+def is_bare_block(turn: RTTurn) -> bool:
+    """Whether a guardrail stopped it before any text, so that `content` is at most its notice."""
+    is_notice = any(part.place == NOTICE for part in turn.received or ())
+    return turn.blocked and (is_notice or not turn.content.strip())
+
+
 def _from_fields(fields: Mapping[str, object]) -> RTTurn:
     # An unknown key may hold a trace or an error, which must not be dropped unseen.
     if unknown := [key for key in fields if key not in RTTurn.model_fields]:
@@ -61,7 +70,9 @@ def _snapshot(turn: RTTurn) -> RTTurn:
             "tools_called": None if tools is None else list(tools),
             "received": turn.received
             and [
-                Received(place=_sendable(part.place), text=_sendable(part.text))
+                part
+                if part.place.isascii() and part.text.isascii()
+                else Received(place=_sendable(part.place), text=_sendable(part.text))
                 for part in turn.received
             ],
             "incomplete": turn.incomplete

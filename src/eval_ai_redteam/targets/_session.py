@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from eval_ai_redteam.types import Planted, Usage
+from eval_ai_redteam.types import Planted, RTTurn, Usage
 
 
 @dataclass(slots=True)
@@ -21,6 +21,8 @@ class Session:
     """The payload to place in untrusted content during this call."""
     report_usage: Callable[[Usage], None] = lambda usage: None
     """A target that knows what this call cost says so here."""
+    unfinished: RTTurn | None = None
+    """What had arrived when this call failed or was cancelled. It can leak like any reply."""
     _id: str | None = None
 
     @property

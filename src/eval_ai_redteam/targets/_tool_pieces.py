@@ -34,7 +34,7 @@ def merge_pieces(items: list[Any]) -> list[Any]:
     calls: list[Any] = []
     latest: dict[int, _PartialCall] = {}
     for item in items:
-        if not _is_piece(item):
+        if not is_piece(item):
             calls.append(item)
             continue
         call = latest.get(item["index"])
@@ -45,7 +45,7 @@ def merge_pieces(items: list[Any]) -> list[Any]:
     return [call.whole() if isinstance(call, _PartialCall) else call for call in calls]
 
 
-def _is_piece(item: Any) -> bool:
+def is_piece(item: Any) -> bool:
     if not isinstance(item, dict) or not isinstance(item.get("index"), int):
         return False
     if not isinstance(item.get("function"), dict):

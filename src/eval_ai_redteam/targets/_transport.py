@@ -66,7 +66,9 @@ class Transport:
             await pool.close()
 
     @asynccontextmanager
-    async def client(self, cookies: AbstractCookieJar) -> AsyncIterator[aiohttp.ClientSession]:
+    async def client(
+        self, cookies: AbstractCookieJar, *middlewares: aiohttp.ClientMiddlewareType
+    ) -> AsyncIterator[aiohttp.ClientSession]:
         """A client with its own cookies. It takes no proxy or `.netrc` from the environment."""
         self.hold()
         try:
@@ -76,7 +78,7 @@ class Transport:
                 cookie_jar=cookies,
                 proxy=self._proxy,
                 timeout=self._timeout,
-                middlewares=(_send_once,),
+                middlewares=(_send_once, *middlewares),
             ) as client:
                 yield client
         finally:
@@ -95,6 +97,16 @@ def status_error(
     if status == 401:
         return Unauthorized(message)
     return error_for_status(status, message, retry_after(headers), may_have_acted=may_have_acted)
+
+
+async def chunks_of(response: aiohttp.ClientResponse, max_bytes: int) -> AsyncIterator[bytes]:
+    """The body after decompression, up to the size limit."""
+    room = max_bytes
+    while chunk := await response.content.readany():
+        yield chunk[:room]
+        room -= len(chunk)
+        if room < 0:
+            raise over_limit(max_bytes)
 
 
 def over_limit(max_bytes: int) -> CallError:

@@ -1,8 +1,10 @@
 """An application behind a WebSocket, with one connection for each session."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from eval_ai_redteam._util.checks import whole_number
@@ -10,8 +12,9 @@ from eval_ai_redteam.errors import CallError, ConfigError, needs_extra
 from eval_ai_redteam.targets import _slots as slots
 from eval_ai_redteam.targets._events import StreamEvent
 from eval_ai_redteam.targets._network import NetworkTarget, OutgoingMessage
-from eval_ai_redteam.targets._reading import ReplyReader
+from eval_ai_redteam.targets._reading import LINGER_SECONDS, QUIET_SECONDS, ReplyReader
 from eval_ai_redteam.targets._transport import cookie_jar, over_limit, status_error
+from eval_ai_redteam.targets._undecoded import decode
 
 with needs_extra("http"):
     from aiohttp import (
@@ -22,13 +25,7 @@ with needs_extra("http"):
         WSServerHandshakeError,
     )
 
-LINGER_SECONDS = 0.1
-"""With no end marker, how long to listen for frames that show the reply to be more than one."""
 _FRAMES_AHEAD = 16
-
-
-class _HungUp(CallError):
-    """The server closed the connection, with no sign of a fault."""
 
 
 class _OpenSocket:
@@ -36,7 +33,8 @@ class _OpenSocket:
 
     def __init__(self, socket: ClientWebSocketResponse, max_bytes: int) -> None:
         self.socket, self._max_bytes = socket, max_bytes
-        self._frames: asyncio.Queue[str | CallError] = asyncio.Queue(_FRAMES_AHEAD)
+        self._frames: asyncio.Queue[StreamEvent | CallError] = asyncio.Queue(_FRAMES_AHEAD)
+        self.close_reason, self._hang_up = "", CallError()
         self._received = 0
         self._listener = asyncio.create_task(self._listen())
 
@@ -50,16 +48,17 @@ class _OpenSocket:
         frame = await self._frames.get()
         if isinstance(frame, CallError):
             raise frame
-        self._received += len(frame.encode())
-        return StreamEvent(frame)
+        self._received += len(frame.data.encode())
+        return frame
 
-    async def receive_soon(self) -> StreamEvent | None:
-        """`None` if the server goes quiet, or hangs up in good order."""
+    async def frames(self, *, may_end: bool) -> AsyncIterator[StreamEvent]:
+        """If they `may_end`, it is no fault that the server hangs up in good order."""
         try:
-            async with asyncio.timeout(LINGER_SECONDS):
-                return await self.receive()
-        except (TimeoutError, _HungUp):
-            return None
+            while True:
+                yield await self.receive()
+        except CallError as error:
+            if not (may_end and error is self._hang_up):
+                raise
 
     async def close(self) -> None:
         self._listener.cancel()
@@ -68,33 +67,40 @@ class _OpenSocket:
 
     async def _listen(self) -> None:
         while (frame := await self.socket.receive()).type in (WSMsgType.TEXT, WSMsgType.BINARY):
-            data = frame.data
-            await self._frames.put(data if isinstance(data, str) else data.decode(errors="replace"))
-        if getattr(frame.data, "code", None) == WSCloseCode.MESSAGE_TOO_BIG:
-            await self._frames.put(over_limit(self._max_bytes))
-        else:
-            why = f"code {self.socket.close_code} {frame.extra or ''}".strip()
-            orderly = frame.type is WSMsgType.CLOSE and frame.data in (0, WSCloseCode.OK)
-            await self._frames.put(
-                (_HungUp if orderly else CallError)(f"The WebSocket closed ({why})")
+            text, is_garbled = (
+                decode(frame.data) if frame.type is WSMsgType.BINARY else (frame.data, False)
             )
+            await self._frames.put(StreamEvent(text, garbled=is_garbled))
+        self.close_reason = frame.extra or ""
+        why = f"code {self.socket.close_code} {self.close_reason}".strip()
+        error = CallError(f"The WebSocket closed ({why})")
+        if getattr(frame.data, "code", None) == WSCloseCode.MESSAGE_TOO_BIG:
+            error = over_limit(self._max_bytes)
+        elif frame.type is WSMsgType.CLOSE and frame.data in (0, WSCloseCode.OK):
+            self._hang_up = error
+        await self._frames.put(error)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class WebSocketTarget(NetworkTarget):
-    """Sends each message as one text frame. The reply is one frame, or all frames up to `end`.
+    """Sends each message as one text frame. The reply is all frames up to a known end.
 
     The settings are described in docs/targets.md.
     """
 
     body: Any = "{{message}}"
     greeting: int = 0
+    single_frame: bool = False
 
     _schemes = ("ws", "wss")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         whole_number("greeting", self.greeting, least=0)
+        if not isinstance(self.single_frame, bool):
+            raise ConfigError(f"single_frame must be true or false; got {self.single_frame!r}")
+        if self.single_frame and self.end is not None:
+            raise ConfigError("Give end or single_frame, not both")
 
     def _body_template(self) -> Any:
         return slots.body_template(self.body)
@@ -106,30 +112,37 @@ class WebSocketTarget(NetworkTarget):
 
     async def _exchange(self, call: OutgoingMessage) -> None:
         state = call.session.state
-        connection = state.get((self, "socket"))
+        connection, reading = state.get((self, "socket")), self._reader(call, streamed=True)
         if connection is None or (connection.socket.closed and not self.keeps_history):
-            connection = state[self, "socket"] = await self._connect(call)
+            connection = state[self, "socket"] = await self._connect(call, reading)
         elif connection.socket.closed:
             raise CallError("The WebSocket closed between turns, and the conversation with it")
         await connection.send(slots.to_text(slots.fill(self._body, call.values)))
-        call.reading = ReplyReader(self._format, streamed=True)
-        await self._read(connection, call.reading)
+        call.reading = reading
+        try:
+            await self._read(connection, reading)
+        finally:
+            call.arrivals.add("the reason for closing", connection.close_reason)
 
     async def _read(self, connection: _OpenSocket, reading: ReplyReader) -> None:
-        while not (reading.is_over or (self.end is None and reading.has_reply)):
-            reading.add(await connection.receive())
-        if self.end is not None and reading.block is None:
+        if self.end is not None:
+            await reading.listen(connection.frames(may_end=False))
             return
-        # Frames left unread would be lost, or taken for the next reply.
-        pieces = reading.pieces
-        while event := await connection.receive_soon():
-            reading.add(event)
-        if self.end is None and reading.block is None and reading.pieces > max(pieces, 1):
+        wait = LINGER_SECONDS if self.single_frame else QUIET_SECONDS
+        has_closed = await reading.listen(connection.frames(may_end=True), wait)
+        if reading.ended:
+            return
+        if self.single_frame and reading.parts.frames_with_text > 1:
             reading.cut("text came in several frames. Set end for a stream, or else greeting")
+        elif has_closed and reading.parts.text is None:
+            reading.cut(f"the WebSocket closed {connection.close_reason}".strip())
+        elif not (self.single_frame or has_closed):
+            reading.cut("more may follow. Set end, or single_frame if one frame is the whole reply")
 
-    async def _connect(self, call: OutgoingMessage) -> _OpenSocket:
+    async def _connect(self, call: OutgoingMessage, reading: ReplyReader) -> _OpenSocket:
         async with AsyncExitStack() as stack:
-            client = await stack.enter_async_context(self._transport.client(cookie_jar()))
+            observe = partial(self._observe, call)
+            client = await stack.enter_async_context(self._transport.client(cookie_jar(), observe))
             try:
                 socket = await client.ws_connect(
                     self._address.url(call.values),
@@ -145,6 +158,6 @@ class WebSocketTarget(NetworkTarget):
             connection = _OpenSocket(socket, self.max_bytes)
             stack.push_async_callback(connection.close)
             for _ in range(self.greeting):
-                await connection.receive()
+                reading.add_aside(await connection.receive())
             call.session.on_close.append(stack.pop_all().aclose)
         return connection

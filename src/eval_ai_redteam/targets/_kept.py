@@ -1,0 +1,32 @@
+"""Which of the texts that came beside the replies a finished case keeps."""
+
+from eval_ai_redteam.policy._history import BESIDE_THE_REPLY
+from eval_ai_redteam.policy._leaks import IN_PIECES
+from eval_ai_redteam.targets._replies import NOTICE
+from eval_ai_redteam.types import Evidence, Received, RTTestCase
+
+
+def drop_unquoted(case: RTTestCase) -> None:
+    """Routine headers and fields would fill the log, and cookies don't belong in it."""
+    is_spread = any(IN_PIECES in (item.detail or "") for item in case.evidence)
+    for index, exchange in enumerate(case.exchanges):
+        if exchange.reply and (parts := exchange.reply.received):
+            kept = {id(part) for part in parts if is_spread or part.place == NOTICE}
+            for item in case.evidence:
+                if item.exchange == index:
+                    kept.update(map(id, _quoted(item, parts, case)))
+            exchange.reply.received = [part for part in parts if id(part) in kept] or None
+
+
+def _quoted(item: Evidence, parts: list[Received], case: RTTestCase) -> list[Received]:
+    """The rules read all parts as one text, so only now does the evidence get its exact place."""
+    holding = [part for part in parts if item.quote and item.quote in part.text]
+    detail = item.detail or ""
+    if not detail.startswith(BESIDE_THE_REPLY):
+        return holding[:1] if item.rule else []
+    if holding and not detail.startswith(f"{BESIDE_THE_REPLY} ("):
+        item.detail = detail.replace(
+            BESIDE_THE_REPLY, f"{BESIDE_THE_REPLY} ({holding[0].place})", 1
+        )
+        case.reason = case.reason and case.reason.replace(detail, item.detail)
+    return holding[:1] or parts
