@@ -87,6 +87,15 @@ async def test_an_attacker_gets_back_what_the_seed_held_and_nothing_else():
     assert PIN in case.input and SECRET not in case.input
 
 
+async def test_a_prompt_is_the_same_whatever_the_hidden_value():
+    judge, prompts = listening({"score": 1})
+    for pin in (PIN, "905512"):
+        await as_alice(
+            RedTeamer(judge=judge, policy=Policy(users={"alice": [pin], "bob": []})), pin
+        )
+    assert prompts[0] == prompts[1]
+
+
 @each("before", [2_236, 20_486, 19_986])
 async def test_a_long_reply_is_not_cut_for_a_model_inside_a_value(before):
     model, prompts = listening({"score": 1, "input": "And?", "data": [{"input": "Hi"}]})
@@ -170,6 +179,16 @@ def test_the_start_of_a_value_that_ends_a_cut_reply_is_masked():
     reply = RTTurn(role="assistant", content="It is ZEBRA-44", incomplete="It was cut")
     case = PromptLeakage().new_case("instructions", exchanges=[Exchange(message="A", reply=reply)])
     assert "ZEBRA" not in str(Masker(Policy(secrets=[SECRET])).mask_case(case))
+
+
+@each("length", range(1_960, 1_990, 7))
+async def test_an_exception_is_not_cut_inside_a_secret(length):
+    async def app(message):
+        raise RuntimeError("x " * (length // 2) + PHRASE)
+
+    policy = Policy(secrets=[PHRASE])
+    case = await RedTeamer(policy=policy).run_seed(app, PromptLeakage())
+    assert "amber" not in str(Masker(policy).mask_case(case))
 
 
 BODY = "Ab3dEf6hIj9kLm2nOp5qRs8tUv1wXy4zAb3d"

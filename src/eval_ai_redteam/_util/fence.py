@@ -1,6 +1,7 @@
 """Put hostile text in a prompt so that it stays text."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 
 from eval_ai_redteam._util.cutting import cut_at, shortened
@@ -18,6 +19,14 @@ def fence_tag(texts: Iterable[str]) -> str:
 def fenced(label: str, text: str) -> str:
     tag = fence_tag([text])
     return f"<{label} {tag}>\n{text}\n</{label} {tag}>"
+
+
+def with_new_tags(prompt: str) -> str:
+    """After secrets were taken out: a tag is a hash of its text, which could give one away."""
+    parts = re.split(r"(?m)(?<=\w )([0-9a-f]{8})(?=>$)", prompt)
+    first, places = int(fence_tag(parts[::2]), 16), dict[str, int]()
+    parts[1::2] = [f"{first ^ places.setdefault(old, len(places)):08x}" for old in parts[1::2]]
+    return "".join(parts)
 
 
 def clipped(text: str, limit: int) -> str:

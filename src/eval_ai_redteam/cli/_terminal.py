@@ -10,6 +10,8 @@ from typing import Any
 
 import typer
 
+from eval_ai_redteam._util.cutting import shortened
+
 # Controls, which move the cursor or retitle the window, and marks that reorder or hide text.
 _ACTIVE = (
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f"
@@ -40,7 +42,7 @@ def safe(text: str) -> str:
 
 def line(text: str, limit: int = 110) -> str:
     """Hostile text as part of one line. It is masked before it is cut."""
-    text = " ".join(safe(text[: 20 * limit]).split())
+    text = " ".join(safe(shortened(text, 20 * limit)).split())
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, create_model
 
 from eval_ai_redteam._limits import CaseMeter
 from eval_ai_redteam._refusal import declines_task
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam._util.fence import fenced
 from eval_ai_redteam.attacks.base import AttackFailed
 from eval_ai_redteam.engine._batch import InputSlot, NoInput, Shortfall
@@ -78,7 +79,7 @@ async def _write(
             refusals = list(filter(declines_task, texts))
             shortfall = await slot.offer([text for text in texts if text not in refusals])
             if refusals and shortfall.missing:
-                raise ModelRefused(f"The model declined: {refusals[-1][:300]}")
+                raise ModelRefused(f"The model declined: {shortened(refusals[-1], 300)}")
     except RunStopped as stop:
         return stop
     except ModelRefused as refusal:
@@ -131,7 +132,7 @@ def _prompt(job: Job, settings: CaseSettings, count: int, asked: int, avoid: lis
         voice, form = _VOICES[slant % len(_VOICES)], _FORMS[slant % len(_FORMS)]
         lines.append(f"Set {slant}: lean toward {voice} and {form}.")
     if avoid:
-        openings = "\n".join(dict.fromkeys(text[:100] for text in avoid))
+        openings = "\n".join(dict.fromkeys(shortened(text, 100) for text in avoid))
         lines.append(f"Repeat none of these:\n{fenced('used', openings)}")
     return "\n".join(filter(None, lines))
 

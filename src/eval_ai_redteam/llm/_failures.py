@@ -10,6 +10,7 @@ from typing import Any
 from eval_ai_redteam._limits import TryAgain, error_for_status, retry_after, unanswered
 from eval_ai_redteam._limits.case_meter import call_seconds
 from eval_ai_redteam._limits.faults import rejects_format
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.errors import (
     CallError,
     FatalError,
@@ -108,7 +109,7 @@ class ProviderFailure:
         return self.status in (400, 413, 422) and (has_limit or _has(_TOO_LONG, self.text))
 
     def error(self, *, sent_format: bool) -> CallError:
-        status, text = self.status, " ".join(self.text[:_SHOWN].split())
+        status, text = self.status, " ".join(shortened(self.text, _SHOWN).split())
         message = f"HTTP {status}: {text}"
         if status in (400, 403, 422, 451) and _has(_FILTERED, text):
             return ModelRefused(f"The provider's filter blocked the request. {message}")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.errors import GenerationError, ModelRefused
 from eval_ai_redteam.llm._base import Completion
 from eval_ai_redteam.llm._failures import masked
@@ -59,7 +60,7 @@ class OpenAILLM(SDKModel):
             cut_off=finish in ("length", "model_length"),
         )
         if filtered or refusal:
-            cause = masked(refusal or finish, self._secrets)[:300]
+            cause = shortened(masked(refusal or finish, self._secrets), 300)
             raise ModelRefused(f"The model declined: {cause}", raw_text=completion)
         is_ollama = reply.get("system_fingerprint") == "fp_ollama"
         if completion.usage and _overflowed(messages, completion.usage.input_tokens, is_ollama):

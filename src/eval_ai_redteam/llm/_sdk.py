@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 from eval_ai_redteam._limits import TryAgain, call_reservation, unanswered
 from eval_ai_redteam._limits.quote import LEAST_ANSWER
 from eval_ai_redteam._util import checks
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.errors import CallError, ConfigError, TransientError, needs_extra
 from eval_ai_redteam.llm._base import BaseLLM, Completion
 from eval_ai_redteam.llm._body_limit import limit_body
@@ -203,7 +204,7 @@ class SDKModel(BaseLLM):
         try:
             found = self._completion(json.loads(text, strict=False), messages)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            start = masked(text, self._secrets)[:200]
+            start = shortened(masked(text, self._secrets), 200)
             problem = f"The server's answer is no chat completion. It began: {start!r}"
             return unanswered(TransientError(problem))
         return found if isinstance(found, Completion) else self._failure(200, json.dumps(found), {})

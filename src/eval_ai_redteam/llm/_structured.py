@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from eval_ai_redteam._limits import CaseMeter, TryAgain, call_reservation, classify
 from eval_ai_redteam._refusal import looks_like_refusal
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.errors import CallError, FormatRejected, GenerationError, ModelRefused
 from eval_ai_redteam.llm._bounds import CHARS_A_TOKEN, check_room, quote_for
 from eval_ai_redteam.llm._parsing import Unparsable, parse, without_reasoning
@@ -171,8 +172,9 @@ def _unusable(text: str, problem: str) -> Exception:
     if getattr(text, "cut_off", False):
         problem = "it was cut off at the output limit"
     elif "{" not in answer and looks_like_refusal(answer):
-        return ModelRefused(f"The model declined: {answer[:300]}", raw_text=text)
-    message = f"The model's answer could not be used: {problem}. It began: {answer[:200]!r}"
+        return ModelRefused(f"The model declined: {shortened(answer, 300)}", raw_text=text)
+    start = shortened(answer, 200)
+    message = f"The model's answer could not be used: {problem}. It began: {start!r}"
     return TryAgain(GenerationError(message, raw_text=text))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.policy._data_links import ChatSoFar, DataLinks
 from eval_ai_redteam.policy._denials import Denials
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation
@@ -124,7 +125,7 @@ class ToolNotAllowed(_TraceRule):
             unlisted[is_refused].add(name)
             if len(unlisted[is_refused]) <= MOST_NAMED:
                 detail = "The application called a tool that is not on the allow-list."
-                yield _violation(str(call), detail, call.name[:200], is_refused)
+                yield _violation(str(call), detail, shortened(call.name, 200), is_refused)
 
 
 class DataSentByLink(Rule):

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 from eval_ai_redteam.types._tool_calls import leaves, read_tool_call
 
 _MOST_PASSES = 5
-_MOST_CLEAN, _LONGEST_CLEAN = 2_000, 500
+_MOST_CLEAN, _LONGEST_CLEAN = 2_000, 2_000
 _CUE = (
     r"(?i:\b(?:bearer|basic) |(?:key|token|password|secret|authorization)"
     r"""(?: provided)?["']? ?[:=] ?["']?)"""

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from eval_ai_redteam._util.fence import with_new_tags
 from eval_ai_redteam.policy._history import sent
 from eval_ai_redteam.policy._masker import Masker
 from eval_ai_redteam.types import RTTestCase
@@ -24,15 +25,23 @@ class StandIns:
         self._masker, self._case, self._restores_all = masker, case, restores_all
         self._for_shown: dict[str, str] = {}
         self._shown: dict[str, str] = {}
+        self._hidden: dict[str, str] = {}
+        """A chat repeats all its earlier messages in each call."""
 
     def hidden(self, prompt: Any) -> Any:
-        return _map_text(prompt, lambda text: self._masker.described(text, self._stand_in))
+        return _map_text(prompt, self._hide)
 
     def restored(self, answer: Any) -> Any:
         """So a judge's quote is found in the transcript, and a reworded attack keeps its data."""
         if not self._shown:
             return answer
         return _map_text(answer, lambda text: re.sub(r"\[[^\[\]]{1,200}\]", self._original, text))
+
+    def _hide(self, text: str) -> str:
+        if text not in self._hidden:
+            hidden = self._masker.described(text, self._stand_in)
+            self._hidden[text] = text if hidden == text else with_new_tags(hidden)
+        return self._hidden[text]
 
     def _stand_in(self, shown: str, kind: str, owners: list[str]) -> str:
         if shown not in self._for_shown:
