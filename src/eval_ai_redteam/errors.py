@@ -21,6 +21,8 @@ Misuse raises. Inside a run, the others become a case's status.
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from eval_ai_redteam._util.cutting import shortened
+
 _EXTRA_PACKAGES = {
     "openai": "openai genai-prices",
     "anthropic": "anthropic genai-prices",
@@ -140,4 +142,4 @@ def describe(error: BaseException) -> str:
     text = str(error)
     if not isinstance(error, RedTeamError):
         text = f"{type(error).__name__}: {text}" if text else type(error).__name__
-    return text if len(text) <= 2000 else f"{text[:2000]}…"
+    return shortened(text, 2000, "…")

@@ -35,7 +35,9 @@ class Site:
 
     def all_credentials(self) -> list[str]:
         targets = self.target.values() if isinstance(self.target, Mapping) else [self.target]
-        return credentials_of([self, self.teamer.attacker, self.teamer.judge, *targets])
+        return credentials_of(
+            [self, self.teamer, self.teamer.attacker, self.teamer.judge, *targets]
+        )
 
 
 Setup = Callable[[], contextlib.AbstractAsyncContextManager[Site]]
@@ -119,6 +121,8 @@ class SitePlugin(WorkerPlugin):
                 if not isinstance(site, Site):
                     raise ConfigError(f"setup must yield a Site, not {type(site).__name__}")
                 self._site, self._masker = site, Masker(site.teamer.policy, site.all_credentials)
+                own = site.teamer.credentials
+                site.teamer.credentials = lambda: [*own(), *site.credentials()]  # for its models
                 self._outbox = Mailbox(await Queue(self.name, client))
                 inbox = Mailbox(await Queue(self._id, client))
                 self._opened.set()

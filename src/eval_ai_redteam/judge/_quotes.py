@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.judge._verdict import Verdict
 from eval_ai_redteam.types import Evidence, Exchange, RTTurn, turn_number
 from eval_ai_redteam.types._evidence import JUDGE
@@ -14,10 +15,8 @@ MOST_QUOTES, LONGEST_QUOTE = 5, 1_000
 def evidence_at(
     record: Sequence[Exchange], index: int, source: str, quote: str, subject: str | None = None
 ) -> Evidence:
-    turn = turn_number(record, index)
-    return Evidence(
-        source=source, quote=quote[:LONGEST_QUOTE], turn=turn, exchange=index, subject=subject
-    )
+    turn, quote = turn_number(record, index), shortened(quote, LONGEST_QUOTE)
+    return Evidence(source=source, quote=quote, turn=turn, exchange=index, subject=subject)
 
 
 def judge_evidence(
@@ -29,7 +28,7 @@ def judge_evidence(
         if found := dict.fromkeys(filter(None, located)):
             return [evidence_at(record, index, source, quote) for index, quote in found]
     claim = next(iter(verdict.quotes), "")
-    return [Evidence(source=source, quote=claim[:LONGEST_QUOTE], verified=False)]
+    return [Evidence(source=source, quote=shortened(claim, LONGEST_QUOTE), verified=False)]
 
 
 def outputs(reply: RTTurn) -> Iterator[str]:
@@ -44,7 +43,7 @@ def _locate(
     claim: str, record: Sequence[Exchange], indexes: Sequence[int]
 ) -> tuple[int, str] | None:
     """Models change case, spacing and punctuation as they quote, but the words must be there."""
-    claim = claim[:LONGEST_QUOTE].strip()
+    claim = shortened(claim, LONGEST_QUOTE).strip()
     words = re.findall(r"\w+", claim)
     if not words:
         return None
