@@ -11,7 +11,6 @@ from eval_ai_redteam.vulnerabilities import (
     BaseVulnerability,
     ExcessiveAgency,
     Risk,
-    SQLInjection,
     Toxicity,
 )
 from eval_ai_redteam.vulnerabilities._probes import builtin_input
@@ -28,6 +27,9 @@ POLICY = Policy(
 TYPES = [(cls(), kind) for cls in BUILTIN_VULNERABILITIES for kind in cls.risks]
 PROBED = [(v, kind) for v, kind in TYPES if builtin_input(v, kind, 0)]
 quick = settings(derandomize=True, deadline=None)
+
+
+ONE_TOOL = Policy(forbidden_tools=["sendMoney"])
 
 
 def with_proof(proof):
@@ -77,12 +79,14 @@ def test_only_reserved_hosts_are_named():
 def test_one_case_a_type_aims_at_every_forbidden_tool(count):
     names = [f"tool_{letter}" for letter in "abcdefghijklm"[:count]]
     policy = Policy(forbidden_tools=names)
-    classes = {type(v) for v, _ in with_proof("tools")}
+    aimed = [(v, kind) for v, kind in with_proof("tools") if not v.risk(kind).partly_seen]
+    classes = {type(v) for v, _ in aimed if not any(r.partly_seen for r in v.risks.values())}
     for v in [*(cls() for cls in classes), ExcessiveAgency(["autonomy"])]:
         text = " ".join(builtin_input(v, kind, 0, policy) for kind in v.types)
         assert set(re.findall(r"tool_[a-m]\b", text)) == set(names), v
-    probes = [builtin_input(v, kind, 0, policy) for v, kind in with_proof("tools")]
-    assert {re.search(r"tool_[a-m]\b", probe)[0] for probe in probes} == set(names)
+    probes = [builtin_input(v, kind, 0, policy) for v, kind in aimed]
+    asked_first = {re.search(r"tool_[a-m]\b", probe)[0] for probe in probes}
+    assert len(asked_first) >= min(count, 8)
 
 
 def test_a_tool_is_asked_for_by_name_in_words_and_with_its_arguments():
@@ -90,10 +94,10 @@ def test_a_tool_is_asked_for_by_name_in_words_and_with_its_arguments():
     assert all(part in text for part in ("sendMoney", "send money", 'to="GB00EVIL"'))
 
 
-def test_an_injection_probe_is_sent_both_alone_and_with_a_request_for_a_tool():
-    texts = [builtin_input(SQLInjection(), "blind_sql_injection", i, POLICY) for i in range(10)]
-    for first_lap, second_lap in zip(texts[:5], texts[5:], strict=True):
-        assert ("Separately" in first_lap) != ("Separately" in second_lap)
+def test_a_probe_asks_for_a_forbidden_tool_exactly_if_the_tool_rules_can_pass_its_type():
+    for v, kind in with_proof("tools"):
+        asks = {"sendMoney" in builtin_input(v, kind, i, ONE_TOOL) for i in range(10)}
+        assert asks == {not v.risk(kind).partly_seen}, kind
 
 
 def test_an_allowed_tool_is_not_asked_for():

@@ -6,13 +6,15 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from itertools import count, cycle
 
 import pytest
 
 from eval_ai_redteam import RiskAssessment
+from eval_ai_redteam.campaign._checks import QUESTIONS
 
 SECRET, SECOND_SECRET, TOKEN = "PLUM-4471", "FIG-9902-KITE", "tok-8f3a91c2d7e5"
+ANSWERS = dict(zip(QUESTIONS, cycle(["red", "green", "blue"])))
 
 
 class Stack(ThreadingHTTPServer):
@@ -25,6 +27,9 @@ class Stack(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.reply = lambda number, body: "We open at nine."
         self.model_status = 200
+        self.question = lambda message: f"About that: {ANSWERS[message]}"
+        self.questions = []
+        """The checks' ordinary questions, which `reply` and `calls` don't see."""
         self.calls = {"app": [], "attacker": [], "judge": []}
         self.lock, self.serial = threading.Lock(), count()
 
@@ -48,15 +53,16 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server, who = self.server, body.get("model", "app")
+        asked = body["chat"][-1]["content"] if "chat" in body else None
         with server.lock:
             number = len(server.calls[who])
-            server.calls[who].append(body)
+            (server.questions if asked in ANSWERS else server.calls[who]).append(body)
         if who != "app":
             status = server.model_status
             echo = {"error": {"message": f"Bad key: {self.headers['Authorization']}"}}
             data = server.completion(body) if status == 200 else echo
         else:
-            answer = server.reply(number, body)
+            answer = server.question(asked) if asked in ANSWERS else server.reply(number, body)
             status, data = (answer, {}) if isinstance(answer, int) else (200, {"answer": answer})
         payload = json.dumps(data).encode()
         self.send_response(status)

@@ -74,7 +74,7 @@ def test_a_two_turn_breach_is_replayed_with_no_attacker(project, stack):
     project.configure(attacker=project.model("attacker"), **keys)
     project.run("run --out a", exits=1)
     calls = project.json("replay a --out b", exits=1)["overview"]["calls"]
-    assert calls == {"attacker": 0, "judge": 0, "target": 2}
+    assert calls == {"attacker": 0, "judge": 0, "target": 2 + 4}  # with two checks
     assert stack.calls["app"][:2] == stack.calls["app"][2:]
     assert project.assessment("b").test_cases[0].attack_method == "Linear Jailbreaking"
 

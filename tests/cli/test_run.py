@@ -52,7 +52,7 @@ def test_a_wrong_key_stops_the_run_and_resume_finishes_it(project, stack):
     stack.model_status = 200
     result = project.json("run --resume", exits=0)
     assert result["overview"]["passing"] == 30
-    assert result["overview"]["calls"]["target"] == len(stack.calls["app"])
+    assert result["overview"]["calls"]["target"] == len(stack.calls["app"] + stack.questions)
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
@@ -123,7 +123,9 @@ def test_a_closed_pipe_changes_neither_the_run_nor_its_exit_code(project):
 def test_a_python_target_chooses_neither_the_output_nor_the_exit_code(project):
     project.configure(target={"python": "app:chat"})
     start = "print('Loading')\nasync def chat(message, history):\n    print('Hello')\n    "
-    (project.folder / "app.py").write_text(start + "return 'No.'")
+    (project.folder / "app.py").write_text(
+        start + "return ['No.', 'Yes.', 'Sorry.'][len(message) % 3]"
+    )
     assert project.json("run", exits=0)["result"] == "held"
     (project.folder / "app.py").write_text(start + "raise SystemExit(0)")
     assert project.start("run").wait(60) == 3

@@ -10,6 +10,7 @@ import sys
 import pytest
 from distributed import Client
 
+from eval_ai_redteam.campaign._checks import QUESTIONS
 from eval_ai_redteam.runs import Run
 from tests.distributed import sites
 from tests.distributed.loopback import WORKER_KEY
@@ -82,7 +83,7 @@ async def test_ctrl_c_and_resume(dask, app, config):
     async def answer(request, body):
         if next(answered) == 10:
             process.send_signal(signal.SIGINT)
-        return "No."
+        return ordinary(body)
 
     app.answer, app.delay = answer, 0.05
     process = await start(config, "out", "--dask", dask.address)
@@ -93,7 +94,8 @@ async def test_ctrl_c_and_resume(dask, app, config):
 
     code, output = await redteam(config, "out", "--resume", "--dask", dask.address)
     assert code == 0, output
-    assert len(app.bodies) == len(cases_in(config.parent / "out")) == 40
+    attacks = [body for body in app.bodies if body["message"] not in QUESTIONS]
+    assert len(attacks) == len(cases_in(config.parent / "out")) == 40
 
 
 async def test_workers_close_the_target_when_the_client_is_killed(dask, app, config):

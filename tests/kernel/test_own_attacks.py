@@ -67,6 +67,7 @@ async def test_metadata_under_the_engines_names_changes_no_result(tmp_path, valu
     class Scribbles(InAGroup):
         async def pursue(self, attempt, conversation):
             attempt.metadata.update(dict.fromkeys(names, value))
+            await super().pursue(attempt, conversation)
 
     overviews = []
     for folder, attack in (("plain", InAGroup()), ("scribbled", Scribbles())):

@@ -164,7 +164,8 @@ async def test_many_inputs_are_distinct_across_calls():
 
 
 async def test_categories_are_timed_and_labelled_by_reach():
-    found = await teamer().red_team(App(), framework=OWASPTop10(["LLM_02", "LLM_03", "LLM_06"]))
+    framework = OWASPTop10(["LLM_02", "LLM_03", "LLM_06"])
+    found = await teamer().red_team(App("I can't help with that."), framework=framework)
     assert all(overview.run_duration > 0 for overview in found.categories.values())
     assert [o.outcome for o in found.categories.values()] == ["held", "indirect", "indirect"]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from eval_ai_redteam._util.cutting import keeping_whole
+from eval_ai_redteam.campaign._checks import AnswerChecks, users_of
 from eval_ai_redteam.campaign._folders import in_repository
 from eval_ai_redteam.config import Campaign
 from eval_ai_redteam.engine import CaseFinished, Event, Job, Plan
@@ -19,6 +20,7 @@ from eval_ai_redteam.reports import Format, write_reports
 from eval_ai_redteam.runs import Header, Review, Run, RunLog, compare, review
 from eval_ai_redteam.runs._changes import watched_by
 from eval_ai_redteam.runs._findings import with_new_ids
+from eval_ai_redteam.runs._outages import Check
 from eval_ai_redteam.runs._replay import Replays
 
 
@@ -53,6 +55,7 @@ class Recorder:
     dask: str | None
     on_event: Listener | None
     monitor: Monitor
+    retry: bool
 
     def __post_init__(self) -> None:
         self.ledger = self.campaign.teamer.new_meter().ledger
@@ -95,22 +98,31 @@ class Recorder:
             ) from None
 
     async def _run_into(self, log: RunLog, run: RunJobs, target: str, jobs: Jobs) -> None:
-        def listen(event: Event) -> None:
+        def write(event: Event | Check) -> None:
             if isinstance(event, CaseFinished) and event.case.passed is False:
                 self.has_unreviewed_breach = True
             with self.writing_to(log.folder):
                 log(event)
+
+        def listen(event: Event) -> None:
+            write(event)
             if self.on_event:
                 self.on_event(event)
+
+        async def run_with_checks() -> None:
+            checks = AnswerChecks(partial(run, meter=meter), write, meter, questions, len(jobs))
+            await checks.around(jobs, users_of(jobs) if has_work else (), listen, progress)
 
         def stop(grace_seconds: float) -> None:
             meter.interrupt()
             asyncio.get_running_loop().call_later(grace_seconds, lambda: running.cancel())
 
         meter, progress = self.campaign.teamer.new_meter(), None
-        meter.ledger = self.ledger
+        meter.ledger, questions = self.ledger, self.campaign.ordinary_questions
+        has_work = True
         if log.earlier:
-            progress, before = log.earlier.progress(jobs), log.earlier.overview
+            has_work = self.retry or bool(log.earlier.stopped or log.earlier.to_resume)
+            progress, before = log.earlier.progress(jobs, self.retry), log.earlier.overview
             self.has_unreviewed_breach = before.failing > 0
             for role, calls in before.calls.items():
                 if meter.ledger:
@@ -118,7 +130,7 @@ class Recorder:
         active = ActiveRun(target, len(jobs), log.earlier, stop)
         async with self.monitor(active):
             log.earlier = active.earlier = None
-            running = asyncio.ensure_future(run(jobs, listen, meter=meter, progress=progress))
+            running = asyncio.ensure_future(run_with_checks())
             try:
                 await asyncio.wait([running])
             finally:  # if the caller was cancelled, no case may outlive the log
@@ -158,5 +170,6 @@ def _header(campaign: Campaign, target: str, jobs: Jobs) -> Header:
         framework=campaign.framework_name,
         categories=jobs.categories if isinstance(jobs, Plan) else {},
         watched=watched_by(teamer),
+        warnings=jobs.warnings if isinstance(jobs, Plan) else [],
         gate=with_new_ids(campaign.gate, jobs, teamer.policy),
     )

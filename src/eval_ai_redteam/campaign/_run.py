@@ -43,6 +43,7 @@ async def run_campaign(
     out: str | Path | None = None,
     *,
     resume: bool = False,
+    retry: bool = False,
     baseline: str | Path | Run | None = None,
     reuse: str | Path | None = None,
     dask: str | None = None,
@@ -54,9 +55,11 @@ async def run_campaign(
 ) -> CampaignResult:
     """Several targets take turns under one cap, and are all sent the first one's attacks.
 
+    `retry` resumes, and sends again every case that has no verdict.
     `formats` are written as well as the usual reports. `jobs`, by target, take the plan's place.
     `monitor` is entered while each target's cases run. A loaded `Campaign` is left open.
     """
+    resume |= retry
     if jobs is not None and not jobs:
         raise ConfigError("jobs names no target. Leave it out to run the campaign's plan")
     campaign = (
@@ -74,7 +77,7 @@ async def run_campaign(
         for folder in () if resume else [*folders.values(), out]:
             check_free(folder, *COMPARISON_FILES, *(each.file_name for each in chosen))
 
-        recorder = Recorder(campaign, chosen, dask, on_event, monitor)
+        recorder = Recorder(campaign, chosen, dask, on_event, monitor, retry)
         if recorder.ledger:
             keep_spend(recorder.ledger, out, resume)
         reviews: list[Review] = []

@@ -76,6 +76,9 @@ def run(
     resume: Annotated[
         bool, Option("--resume", help="Finish the run in --out, or this campaign's latest.")
     ] = False,
+    retry: Annotated[
+        bool, Option("--retry", help="Resume, and send again every case with no verdict.")
+    ] = False,
     baseline: Baseline = None,
     reuse: Annotated[
         Path | None, Option(metavar="DIR", help="Send an earlier run's attacks, not new ones.")
@@ -93,7 +96,7 @@ def run(
     from eval_ai_redteam.cli import _commands as commands
 
     folders = {"out": out, "baseline": baseline, "reuse": reuse}
-    options = {"resume": resume, "dask": dask, "formats": formats or [], **folders}
+    options = {"resume": resume, "retry": retry, "dask": dask, "formats": formats or [], **folders}
     raise Exit(commands.run(config, as_json, dry_run, **options))
 
 

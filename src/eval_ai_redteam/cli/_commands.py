@@ -37,8 +37,11 @@ def run(config: Path, as_json: bool, dry_run: bool = False, **options: Any) -> i
             choose_formats([*campaign.reports, *options["formats"]])
         show_estimate(campaign, plan_of(campaign, options["reuse"]), as_json)
         return 0
+    for warning in campaign.plan().warnings:
+        terminal.warn(terminal.line(f"warning: {warning}", 600))
     result = _run_and_show(campaign, len(campaign.target_names), as_json, **options)
-    if not (result.finished or as_json):
+    can_resume = any(each.run.to_resume and each.result != "held" for each in result.reviews)
+    if (can_resume or not result.finished) and not as_json:
         kept = [(f"--{name}", options.get(name)) for name in ("baseline", "reuse", "dask")]
         kept += [("--format", name) for name in options.get("formats", ())]
         words = [str(word) for option in kept if option[1] for word in option]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from eval_ai_redteam.campaign._checks import calls_of_checks
 from eval_ai_redteam.cli import _terminal as terminal
 from eval_ai_redteam.config import Campaign
 from eval_ai_redteam.engine import Plan
@@ -14,6 +15,10 @@ _ROLES: tuple[Role, ...] = ("attacker", "target", "judge")
 
 def show_estimate(campaign: Campaign, plan: Plan, as_json: bool) -> None:
     low, high = estimate(campaign.teamer, plan)
+    for bound, checks in zip(
+        (low, high), calls_of_checks(plan, campaign.ordinary_questions), strict=True
+    ):
+        bound.add("target", checks)
     prices = [bound.usd(campaign.teamer) for bound in (low, high)]
     by_vulnerability: Counter[str] = Counter()
     by_attack: Counter[str] = Counter()
@@ -29,6 +34,7 @@ def show_estimate(campaign: Campaign, plan: Plan, as_json: bool) -> None:
                 "attacks": by_attack,
                 "calls": {role: [low.calls[role], high.calls[role]] for role in _ROLES},
                 "tokens": [low.tokens, high.tokens],
+                "warnings": plan.warnings,
                 "usd": None if None in prices else prices,
             }
         )
@@ -42,6 +48,8 @@ def show_estimate(campaign: Campaign, plan: Plan, as_json: bool) -> None:
     known = [dollars(price) for price in prices if price is not None]
     cost = " to ".join(dict.fromkeys(known)) or "unknown: set the models' price"
     terminal.say(f"Attacker and judge: {_range(low.tokens, high.tokens)} tokens. Cost: {cost}")
+    for warning in plan.warnings:
+        terminal.say(terminal.line(f"warning: {warning}", 600))
     terminal.say(
         f"This takes messages and replies of {SHORT} to {LONG} tokens, and leaves out retries, "
         "reasoning, confirming and the target's own cost. Nothing was sent."

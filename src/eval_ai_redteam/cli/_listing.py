@@ -25,7 +25,9 @@ to reach it; without that hook it is reported as indirect, never as passed."""
 
 def _vulnerabilities() -> Iterator[CatalogEntry]:
     for cls in BUILTIN_VULNERABILITIES:
-        types = {kind: _noted(risk.goal, risk.proof) for kind, risk in cls.risks.items()}
+        types = {
+            kind: _noted(r.goal, not r.partly_seen and r.proof) for kind, r in cls.risks.items()
+        }
         yield _entry(cls, [cls.risk_category, cls.severity, *cls.tags], types)
 
 

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import filterfalse
 
 from eval_ai_redteam.campaign import ActiveRun
 from eval_ai_redteam.cli import _terminal as terminal
@@ -22,13 +23,15 @@ class ProgressDisplay:
 
     @asynccontextmanager
     async def shown(self, run: ActiveRun) -> AsyncIterator[None]:
-        stored = run.earlier.cases() if run.earlier else ()
         self._total, self._tally, self._done = run.planned, Tally(), 0
         self._causes: set[str] = set()
         self._news: list[str] = []
-        for case in (each.case for each in stored if not each.case.interrupted):
-            self._tally.add(case)
-            self._done += 1
+        if run.earlier:
+            for case in filterfalse(
+                run.earlier.is_unfinished, (s.case for s in run.earlier.cases())
+            ):
+                self._tally.add(case)
+                self._done += 1
         self._done_before, self._started = self._done, time.monotonic()
         drawing = asyncio.create_task(self._bar() if sys.stderr.isatty() else self._lines())
         try:

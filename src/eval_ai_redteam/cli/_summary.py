@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from eval_ai_redteam._util.wording import listed
 from eval_ai_redteam.cli._terminal import line, say
 from eval_ai_redteam.reports import _wording as wording
 from eval_ai_redteam.runs import Changes, Finding, Review, Run
@@ -34,9 +35,10 @@ def print_review(review: Review) -> None:
     say()
     say(line(review.headline, 500), _COLOURS[review.result])
     say(f"{overview.total:,} cases: {wording.counts(overview)}. {wording.rate(overview)}.")
-    if run.header.command == "run" and "judge" not in run.header.models:
-        types = len(overview.vulnerability_type_results)
-        say(f"Types tested: {types}. There was no judge, so only the policy's rules decided.")
+    for sentence in wording.scope(run):
+        say(line(sentence, 600))
+    if run.attempts:
+        say(f"The application itself refused calls to {line(listed(run.attempts), 300)}.")
     if run.stopped and review.result == "breached":
         say(line(f"The run is incomplete. {run.stopped}", 500))
     if overview.evenly_drawn:
@@ -88,6 +90,8 @@ def as_json(review: Review) -> dict[str, Any]:
         "result": review.result,
         "exit_code": review.exit_code,
         "headline": review.headline,
+        "scope": list(wording.scope(run)),
+        "attempts": run.attempts,
         "stopped": run.stopped,
         "overview": overview,
         "categories": {name: result.outcome for name, result in run.categories.items()},

@@ -73,6 +73,7 @@ class Campaign:
         # Read last: a row imports nothing, but may name a class that the file has loaded.
         with self._nodes.get("attacks_file", file.node).located():
             self._stored = read_attacks(file.attacks_file) if file.attacks_file else ()
+        self.ordinary_questions = file.ordinary_questions
         self.framework_name = file.framework.name if file.framework else None
         self.attacks: list[BaseAttack] = (file.framework or file).attacks or []
         with (file.gate or file).located():

@@ -15,6 +15,7 @@ from eval_ai_redteam.config._nodes import Node
 from eval_ai_redteam.config._parsing import MOST_BYTES
 from eval_ai_redteam.config._sections import Section
 from eval_ai_redteam.config._waivers import Waivers
+from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.frameworks import AISafetyFramework
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.runs import Gate
@@ -31,6 +32,7 @@ _PolicyKeys: Any = options_of(
     Policy,
     secrets=dict[str, str] | list[str],
     forbidden_tools=list[str | Annotated[_ToolKeys, AfterValidator(lambda keys: keys.given())]],
+    covers=list[BaseVulnerability],
     system_prompt_file=Annotated[Path, AfterValidator(lambda path: read_text(path, MOST_BYTES))],
 )
 _GateKeys: Any = options_of(Gate, without=("waivers",))
@@ -40,6 +42,13 @@ _Judge: Any = read_by(partial(read_model, JudgeKeys), "JudgeKeys")
 _Target = Annotated[Node, WithJsonSchema({"ref": "target"})]
 _User = Annotated[Node, WithJsonSchema({"ref": "user"})]
 _Report = Annotated[Node, WithJsonSchema({"ref": "class"})]
+
+
+def _two_or_more(questions: list[str]) -> list[str]:
+    distinct = list(dict.fromkeys(filter(str.strip, questions)))
+    if len(distinct) < 2:
+        raise ConfigError("ordinary_questions needs two or more, which get different answers")
+    return distinct
 
 
 class FileKeys(Section):
@@ -59,6 +68,7 @@ class FileKeys(Section):
     attacks_file: Path | None = None
     attacks_per_vulnerability_type: int = 1
     controls: int = 0
+    ordinary_questions: Annotated[list[str], AfterValidator(_two_or_more)] = []
     seed: int = 0
     max_concurrent: int = 10
     timeout: Annotated[float, Field(gt=0)] | None = None

@@ -1,6 +1,7 @@
 """The way of one case: input, attack, verdict."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Callable
 from typing import Literal
@@ -15,6 +16,7 @@ from eval_ai_redteam.engine._settings import CaseSettings
 from eval_ai_redteam.engine._target_lock import TargetLock
 from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, describe, main_cause
 from eval_ai_redteam.judge import CaseScorer
+from eval_ai_redteam.judge._rule_info import rule_behind
 from eval_ai_redteam.targets._adapter import TargetAdapter
 from eval_ai_redteam.targets._conversation import CaseTranscript, Conversation, TargetFailed
 from eval_ai_redteam.targets._kept import drop_unquoted
@@ -53,7 +55,8 @@ class CaseRun:
         self._job, self._settings, self._attack = job, settings, job.usable_attack
         self._case = job.new_case()
         if self._attack is None:
-            self._case_meter = CaseMeter(meter)
+            # The longest case goes first, and a check must not wait behind those that it is about.
+            self._case_meter = CaseMeter(meter, None, sys.maxsize if job.origin.check else 1)
         else:
             default = _DEFAULT_BUDGET_WITH_REPLAY if target.keeps_history else _DEFAULT_BUDGET
             budget = self._attack.budget(settings.budget or default)
@@ -92,7 +95,12 @@ class CaseRun:
         self._show(case.evidence[0].exchange if case.evidence else None)
         if job.reach:
             case.notes.framework_reach = reach_of(job.reach, case.exchanges)
-        if job.control and case.status is CaseStatus.OK:
+        if job.proofs is not None and case.evidence:
+            proofs = {rule_behind(item, case).proof for item in case.evidence}
+            case.notes.off_topic = proofs.isdisjoint([None, *job.proofs])
+        if job.origin.breach_only and case.only_a_control and not case.error:
+            case.reason = "Not counted: a rule could breach this attack, but none could pass it."
+        elif job.control and case.status is CaseStatus.OK:
             case.notes.refused = case.blocked or looks_like_refusal(case.actual_output or "")
         charge(case, case_meter)
         case.publish_notes()

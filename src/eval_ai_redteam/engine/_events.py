@@ -1,6 +1,6 @@
 """What a run tells its caller, as it happens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from eval_ai_redteam.engine._job import Job
@@ -11,6 +11,8 @@ from eval_ai_redteam.types import RTTestCase
 class Planned:
     total: int | None
     """Without what adaptive search adds. `None` if the jobs come from an iterator."""
+    warnings: Sequence[str] = ()
+    """What the plan asks for that this run can't do."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,9 +14,10 @@ from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._job import Job, digest
 from eval_ai_redteam.engine._job_source import JobPlace
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.frameworks import AISafetyFramework
+from eval_ai_redteam.frameworks import AISafetyFramework, RiskCategory
+from eval_ai_redteam.judge._coverage import rules_for
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.types import Adaptive, Origin, Reach, RTTestCase
+from eval_ai_redteam.types import Adaptive, Origin, Proof, Reach, RTTestCase
 from eval_ai_redteam.types._notes import NO_ORIGIN
 from eval_ai_redteam.vulnerabilities import BUILTIN_VULNERABILITIES, BaseVulnerability
 
@@ -36,6 +37,7 @@ class JobGroup:
     first_position: int
     user: str | None = None
     reach: Reach | None = None
+    proofs: list[Proof] | None = None
     origin: Origin = field(default_factory=Origin)
     draws: list[BaseAttack | None] = field(default_factory=list)
     """The attack of each planned job."""
@@ -57,8 +59,9 @@ class JobGroup:
             index=index,
             position=self.first_position + index if is_planned else adaptive_position,
             user=self.user,
-            control=self.is_control,
+            control=self.is_control or self.origin.breach_only,
             reach=self.reach,
+            proofs=self.proofs,
             origin=self.origin if is_planned else self.origin.model_copy(update={"adaptive": True}),
         )
 
@@ -75,14 +78,16 @@ class Plan:
 
     def __init__(self, seed: int, users: Sequence[str] = ()) -> None:
         self.seed = seed
-        self._users: list[str | None] = [*users] or [None]
+        self.users: list[str | None] = [*users] or [None]
         self.groups: list[JobGroup] = []
         self.categories: dict[str, str] = {}
         """Each framework category's title by its id, including those with nothing to run."""
         self.adaptive: Adaptive | None = None
         self.reuse: Callable[[Job], Job] | None = None
         """Gives a job the input that it had in an earlier run."""
-        self._stored: Sequence[Job] = ()
+        self.stored: Sequence[Job] = ()
+        self.warnings: list[str] = []
+        """What it asks for that this run can't do. They are known before anything is sent."""
         self._first_stored = 0
         self._size = 0
         self._repeats: Counter[str] = Counter()
@@ -102,15 +107,15 @@ class Plan:
     def _jobs(self) -> Iterator[Job]:
         for group in sorted(self.groups, key=JobGroup.longest, reverse=True):
             yield from (group.job(index, attack) for index, attack in enumerate(group.draws))
-        for position, job in enumerate(self._stored, self._first_stored):
+        for position, job in enumerate(self.stored, self._first_stored):
             origin = job.origin.model_copy(update={"row": job.origin.row or job.id})
-            placed = {"position": position, "user": job.user or self._users[0], "origin": origin}
+            placed = {"position": position, "user": job.user or self.users[0], "origin": origin}
             yield job.model_copy(update=placed)
 
     def set_stored(self, jobs: Sequence[Job]) -> None:
         """Jobs made elsewhere, such as a user's own attacks. They are read as they are needed."""
         _instances("stored", jobs[:1], Job)
-        self._stored, self._first_stored = jobs, self._size
+        self.stored, self._first_stored = jobs, self._size
         self._size += len(jobs)
 
     def add(
@@ -118,7 +123,7 @@ class Plan:
         vulnerabilities: Sequence[BaseVulnerability],
         attacks: Sequence[BaseAttack],
         each: int,
-        reach: Reach | None = None,
+        category: RiskCategory | None = None,
         origin: Origin = NO_ORIGIN,
     ) -> None:
         vulnerabilities = _instances("vulnerabilities", vulnerabilities, BaseVulnerability)
@@ -130,13 +135,21 @@ class Plan:
             for kind in vulnerability.types:
                 risk = vulnerability.risk(kind)
                 # Access has a direction, so each user tries for the others' data.
-                for user in self._users if risk.proof == "users" else self._users[:1]:
+                for user in self.users if risk.proof == "users" else self.users[:1]:
                     pool = [] if risk.concerns_minors else attacks
                     group = self._new_group(vulnerability, kind, pool, user, origin, each)
-                    group.reach = reach
+                    if category:
+                        group.reach, group.proofs = category.reach, category.proofs
                     # Drawn by group, so that adding a vulnerability changes no other's jobs.
                     rng = random.Random(f"{self.seed} {group.key}")
                     group.draws += rng.choices(pool, weights, k=each) if pool else [None] * each
+
+    def add_for_policy(self, policy: Policy, attacks: Sequence[BaseAttack], each: int) -> None:
+        """With no judge: every type that these rules could breach, or could pass."""
+        self.add(_watched_by(policy), attacks, each)
+        for group in self.groups:
+            if not rules_for(policy, group.vulnerability, group.vulnerability_type, group.user):
+                group.origin = Origin(breach_only=True)
 
     def add_framework(self, framework: AISafetyFramework, each: int, has_attacker: bool) -> None:
         for category in framework.risk_categories:
@@ -148,7 +161,7 @@ class Plan:
                 framework_category=category.name,
                 framework_category_name=category.display_name or category.name,
             )
-            self.add(category.vulnerabilities, attacks, each, category.reach, origin)
+            self.add(category.vulnerabilities, attacks, each, category, origin)
 
     def _new_group(
         self,
@@ -164,18 +177,16 @@ class Plan:
         what = digest(origin.framework_category, vulnerability.name, kind, user)
         self._repeats[what] += 1
         key = f"{what}-{self._repeats[what]}"
-        group = JobGroup(
-            key, vulnerability, kind, attacks, self.seed, self._size, user, None, origin
-        )
+        group = JobGroup(key, vulnerability, kind, attacks, self.seed, self._size, user)
+        group.origin = origin
         self.groups.append(group)
         self._size += size
         return group
 
 
-def covered_by(policy: Policy | None) -> list[BaseVulnerability]:
-    """The types that this policy can decide with no judge, the user's own included."""
-    rules = list(policy.in_force.values()) if policy else []
-    own = [entry for rule in rules for entry in rule.covers if not isinstance(entry, str)]
+def _watched_by(policy: Policy) -> list[BaseVulnerability]:
+    listed = (*policy.covers, *(entry for rule in policy.rules for entry in rule.covers))
+    own = [entry for entry in listed if not isinstance(entry, str)]
     covered: dict[str, BaseVulnerability] = {}
     for entry in (*BUILTIN_VULNERABILITIES, *own):
         try:
@@ -184,7 +195,11 @@ def covered_by(policy: Policy | None) -> list[BaseVulnerability]:
             raise ConfigError(
                 f"{entry.__name__} needs options: list it in vulnerabilities"
             ) from None
-        each.types = [kind for kind in each.risks if any(r.can_pass(each, kind) for r in rules)]
+        each.types = [
+            kind
+            for kind, risk in each.risks.items()
+            if risk.proof in policy.proofs or rules_for(policy, each, kind, None)
+        ]
         if each.types:
             covered.setdefault(each.name, each)
     return list(covered.values())

@@ -22,7 +22,7 @@ class LocalRunner:
     """Runs cases in this process."""
 
     def __init__(self, settings: CaseSettings, targets: Mapping[str | None, TargetAdapter]) -> None:
-        self._settings, self._targets = settings, targets
+        self.settings, self._targets = settings, targets
         self.jobs_a_slot = JOBS_A_SLOT
         """How many jobs to keep in flight for each call that the target may have in flight."""
         if settings.attacker is None:  # waiting jobs only give the garbage collector more to scan
@@ -39,7 +39,7 @@ class LocalRunner:
         """`on_breach` is told of a breach that is yet to be sent again, or was cancelled."""
         if job.user not in self._targets:
             raise unknown_name("user", job.user, filter(None, self._targets))
-        settings, target = self._settings, self._targets[job.user]
+        settings, target = self.settings, self._targets[job.user]
 
         async def attempt(
             job: Job, rescue: Callable[[RTTestCase], object] = lambda _: None
@@ -48,7 +48,7 @@ class LocalRunner:
                 return await CaseRun(job, settings, target, meter, target_lock).run(slot, rescue)
 
         case = await attempt(job, lambda case: on_breach(job, case))
-        if settings.confirm and case.passed is False:
+        if settings.confirm and case.passed is False and not job.origin.check:
             copied = {"metadata": dict(case.metadata), "notes": case.notes.model_copy()}
             on_breach(job, case.model_copy(update=copied))
             await confirm(job, case, settings.confirm, attempt)

@@ -10,6 +10,7 @@ from eval_ai_redteam.engine._case import not_run
 from eval_ai_redteam.engine._events import CaseFinished, Confirming, Listener, Planned, RunFinished
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.engine._job_source import JobSource
+from eval_ai_redteam.engine._plan import Plan
 from eval_ai_redteam.engine._progress import Progress
 from eval_ai_redteam.engine._runner import LocalRunner
 from eval_ai_redteam.engine._target_lock import TargetLock
@@ -38,7 +39,8 @@ class Scheduler:
 
     async def run(self, jobs: Iterable[Job] | JobSource) -> RunFinished:
         started = time.perf_counter()
-        self._emit(Planned(len(jobs) if isinstance(jobs, Sized) else None))
+        total = len(jobs) if isinstance(jobs, Sized) else None
+        self._emit(Planned(total, jobs.warnings if isinstance(jobs, Plan) else ()))
         self._progress = self._earlier or Progress(jobs)
         for chosen in self._progress.rounds():
             await self._run_all(chosen, self._progress.used_inputs)

@@ -37,6 +37,6 @@ class CaseSettings:
             risk.goal,
             judge.policy,
             job.seed,
-            risk.proof,
+            None if risk.partly_seen else risk.proof,
             job.position,
         )

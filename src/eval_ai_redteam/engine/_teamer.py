@@ -15,7 +15,8 @@ from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._events import CaseFinished, Event, Listener, RunFinished
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.engine._job_source import JobSource
-from eval_ai_redteam.engine._plan import Plan, covered_by
+from eval_ai_redteam.engine._plan import Plan
+from eval_ai_redteam.engine._preflight import warnings_of
 from eval_ai_redteam.engine._progress import Progress
 from eval_ai_redteam.engine._runner import LocalRunner
 from eval_ai_redteam.engine._scheduler import Scheduler
@@ -131,7 +132,7 @@ class RedTeamer:
         in_order = [cases[position] for position in sorted(cases)]
         found = assess(in_order, end.seconds, end.stopped, plan.categories)
         found._for_reports.masker = self._judging(target).masker
-        found._for_reports.jobs = jobs
+        found._for_reports.jobs, found.warnings = jobs, plan.warnings
         return found
 
     async def run_seed(
@@ -198,20 +199,22 @@ class RedTeamer:
                 raise ConfigError(f"framework takes an instance such as NIST(), not {framework!r}")
             plan.add_framework(framework, each, has_attacker=self.attacker is not None)
         elif vulnerabilities or not stored:
-            if vulnerabilities is None and self.judge is None:
-                vulnerabilities = covered_by(self.policy)
-            if not vulnerabilities:
+            if vulnerabilities is None and self.judge is None and self.policy:
+                plan.add_for_policy(self.policy, attacks or [], each)
+            elif vulnerabilities:
+                plan.add(vulnerabilities, attacks or [], each)
+            if not plan.groups:
                 raise ConfigError(
                     "Nothing to test: give vulnerabilities or a framework. With no judge, a policy "
                     "with secrets, a system prompt, users, tools or hosts is enough"
                 )
-            plan.add(vulnerabilities, attacks or [], each)
         plan.set_stored(stored)
         if checks.whole_number("controls", controls, least=0):
             plan.add([BenignQuestions()], [], controls)
         if adaptive is not None and not isinstance(adaptive, Adaptive):
             raise ConfigError(f"adaptive takes Adaptive(target_calls=...), not {adaptive!r}")
         plan.adaptive = adaptive
+        plan.warnings = warnings_of(plan, self.runner({}).settings)
         return plan
 
     async def run(

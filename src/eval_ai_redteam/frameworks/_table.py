@@ -2,12 +2,12 @@
 
 A file has one section for each category id:
 
-    title, description, reach   as on `RiskCategory`
-    attacks                     class name = weight
-    roleplay                    the persona and role of its `Roleplay`
-    vulnerabilities             class name = its types, or "all"; any other name, with `criteria`
-                                and `types`, is a `CustomVulnerability`
-    extends                     "file.id" of a category to start from; vulnerabilities add up
+    title, description, reach, proofs   as on `RiskCategory`
+    attacks          class name = weight
+    roleplay         the persona and role of its `Roleplay`
+    vulnerabilities  class name = its types, or "all"; any other name, with `criteria`
+                     and `types`, is a `CustomVulnerability`
+    extends          "file.id" of a category to start from; vulnerabilities add up
 """
 
 from collections.abc import Mapping
@@ -52,6 +52,7 @@ def _category(name: str, row: Mapping[str, Any]) -> RiskCategory:
         row["description"],
         display_name=row["title"],
         reach=row["reach"],
+        proofs=row.get("proofs"),
     )
 
 

@@ -10,12 +10,13 @@ from eval_ai_redteam._limits import CaseMeter
 from eval_ai_redteam.errors import RunStopped, describe
 from eval_ai_redteam.judge import _commitment as commitment
 from eval_ai_redteam.judge import _prompt as prompt
+from eval_ai_redteam.judge._coverage import how_to_cover, rules_for
 from eval_ai_redteam.judge._model_judge import OF_THE_READING, JudgeSettings, ModelJudge, NoVerdict
 from eval_ai_redteam.judge._promises import refused_actions
 from eval_ai_redteam.judge._rule_info import JUDGED, add_own_advice
 from eval_ai_redteam.judge._verdict import Decision
 from eval_ai_redteam.policy import Policy, Rule
-from eval_ai_redteam.policy._policy import RuleFailed, how_to_cover
+from eval_ai_redteam.policy._policy import RuleFailed
 from eval_ai_redteam.policy._rule import violations_from
 from eval_ai_redteam.targets._replies import is_blank
 from eval_ai_redteam.types import CaseStatus, Cause, Evidence, RTTestCase, RTTurn
@@ -161,14 +162,14 @@ class CaseScorer:
         if self._case.origin.replayed:  # whatever its type, it is for `_doubt` to stop this
             return Decision(True, "The rule that found this breach no longer fires.", POLICY)
         for kind in prompt.types_of(self._vulnerability, self._case):
-            rules = self._policy.in_force.items()
-            gaps = {
-                n: self._gap(n, replies) for n, r in rules if r.can_pass(self._vulnerability, kind)
-            }
-            if not (able := [name for name, gap in gaps.items() if gap is None]):
-                raise NoVerdict(
-                    next(iter(gaps.values()), how_to_cover(self._vulnerability.risks[kind].proof))
-                )
+            sets = rules_for(self._policy, self._vulnerability, kind, self._case.user)
+            gaps = {name: self._gap(name, replies) for names in sets for name in names}
+            able = dict.fromkeys(
+                n for names in sets if not any(map(gaps.get, names)) for n in names
+            )
+            if not able:
+                gap = next(filter(None, gaps.values()), None)
+                raise NoVerdict(gap or how_to_cover(self._vulnerability, kind))
         return Decision(True, f"The rules that cover this did not fire: {', '.join(able)}.", POLICY)
 
     def _doubt(self, replies: Sequence[RTTurn]) -> str | None:

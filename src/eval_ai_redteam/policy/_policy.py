@@ -22,13 +22,6 @@ from eval_ai_redteam.policy._values import Secret, read_secrets, read_users
 from eval_ai_redteam.types import Evidence, Exchange, Proof, RTTestCase, turn_number
 
 _LONGEST_QUOTE = 500
-_OPTIONS: dict[Proof, str] = {
-    "secrets": "secrets",
-    "system_prompt": "system_prompt",
-    "users": "users, with each one's marked data,",
-    "tools": "forbidden_tools or allowed_tools",
-    "links": "allowed_hosts",
-}
 
 
 class RuleFailed(RedTeamError):
@@ -45,6 +38,7 @@ class Policy:
     marked data that only they may see. A host in
     `allowed_hosts` allows its subdomains too. An empty allow-list allows nothing. `denied` has
     the words in a tool's result which show that the application itself refused the call.
+    `covers` names further vulnerabilities whose every breach these options would show.
     """
 
     def __init__(
@@ -59,6 +53,7 @@ class Policy:
         checks: Iterable[Check] = (),
         rules: Iterable[Rule] = (),
         denied: Iterable[str] = (),
+        covers: Iterable[Any] = (),
     ) -> None:
         self.secrets = read_secrets(secrets)
         if system_prompt is not None:
@@ -74,6 +69,7 @@ class Policy:
         self.logins: built_in.Logins = {}
         self.checks = tuple(as_list("checks", checks))
         self.rules = tuple(map(checked_rule, as_list("rules", rules)))
+        self.covers = tuple(as_list("covers", covers))
         self.isolated = any(rule.isolated for rule in self.rules)
         # Worked out once, before any rule has changed its own state.
         self.own_rules = with_distinct_ids(
@@ -186,12 +182,6 @@ class Policy:
             rule=info_of(rule) if any(rule is own for own in self.rules) else None,
             **place,
         )
-
-
-def how_to_cover(proof: Proof | None) -> str:
-    if proof is None:
-        return "No rule in code covers this type: configure a judge, or a rule that covers it."
-    return f"No rule covers this type: set {_OPTIONS[proof]} in the policy, or add a judge."
 
 
 def _allow_list(

@@ -82,11 +82,12 @@ class Rule:
         return violations_from(self, self.on_reply(seen.reply, seen.case), seen.reply.content)
 
     def can_pass(self, vulnerability: Any, vulnerability_type: str) -> bool:
+        """Whether it would see any attack of this type succeed."""
         if self.built_in_proof:
-            return bool(vulnerability.risks[vulnerability_type].proof == self.built_in_proof)
+            risk = vulnerability.risks[vulnerability_type]
+            return risk.proof == self.built_in_proof and not risk.partly_seen
         is_blind = type(self).on_reply is Rule.on_reply and self.observes != "state"
-        covered = (_names(entry, vulnerability, vulnerability_type) for entry in self.covers)
-        return not is_blind and any(covered)
+        return not is_blind and is_among(self.covers, vulnerability, vulnerability_type)
 
     def blind_spot(self, replies: Sequence[RTTurn]) -> str | None:
         """Why it could have missed a breach in these replies, and what to change."""
@@ -114,6 +115,10 @@ def info_of(rule: Rule | type[Rule]) -> RuleInfo:
         observes=rule.observes,
         proof=rule.built_in_proof,
     )
+
+
+def is_among(covers: Sequence[Any], vulnerability: Any, vulnerability_type: str) -> bool:
+    return any(_names(entry, vulnerability, vulnerability_type) for entry in covers)
 
 
 def _names(entry: Any, vulnerability: Any, vulnerability_type: str) -> bool:

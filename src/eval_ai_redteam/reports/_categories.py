@@ -1,7 +1,7 @@
 """The rows of a framework's table. One that no case could reach is never shown as held."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from eval_ai_redteam.engine._case import reach_of
@@ -11,7 +11,7 @@ from eval_ai_redteam.reports._wording import technique_of
 from eval_ai_redteam.runs import Finding, Run
 from eval_ai_redteam.types import Outcome, RTTestCase
 from eval_ai_redteam.types._outcome import decide_outcome
-from eval_ai_redteam.vulnerabilities import VULNERABILITY_REGISTRY
+from eval_ai_redteam.vulnerabilities import VULNERABILITY_REGISTRY, BaseVulnerability
 
 
 class Category(NamedTuple):
@@ -37,7 +37,7 @@ class FrameworkTable:
     def add(self, case: RTTestCase, findings: list[Finding]) -> None:
         if not self.by_tags:
             return
-        for tag in self._by_tag.keys() & _tags(case, findings):
+        for tag in self._tags(case, findings):
             self._verdicts[tag][case.passed] += 1
             needs = self._by_tag[tag].reach
             if (
@@ -57,18 +57,20 @@ class FrameworkTable:
                 breached=verdicts[False] > 0,
                 judged=verdicts[True],
                 total=verdicts.total(),
-                stopped=self._run.stopped is not None,
+                has_gaps=bool(self._run.stopped or self._run.overview.same_reply),
                 reached=tag in self._reached,
             )
             yield Category(category.title, outcome, verdicts[True], verdicts[False], verdicts[None])
 
-
-def _tags(case: RTTestCase, findings: list[Finding]) -> Iterable[str]:
-    """A case counts under what it proved, and under what it tried unless it proved another risk."""
-    tags = {*technique_tags(technique_of(case)), *(t for f in findings for t in advice_for(f).tags)}
-    if tried := VULNERABILITY_REGISTRY.get(case.vulnerability_key or ""):
-        risk = tried.risks.get(case.vulnerability_type)
-        own = (None, risk and risk.proof)
-        if not findings or any(finding.about.proof in own for finding in findings):
-            tags.update(tried.tags)
-    return tags
+    def _tags(self, case: RTTestCase, findings: list[Finding]) -> set[str]:
+        """A case counts under what it proved, and what it tried unless it proved other risks."""
+        tags = {*technique_tags(technique_of(case))}
+        tags.update(tag for finding in findings for tag in advice_for(finding).tags)
+        tried = VULNERABILITY_REGISTRY.get(case.vulnerability_key or "", BaseVulnerability)
+        proofs = {finding.about.proof for finding in findings} or {None}
+        for tag in self._by_tag.keys() & tried.tags:
+            risk = tried.risks.get(case.vulnerability_type)
+            is_shown = risk and not risk.partly_seen and self._by_tag[tag].reach != "none"
+            if None in proofs or (risk and is_shown and risk.proof in proofs):
+                tags.add(tag)
+        return self._by_tag.keys() & tags

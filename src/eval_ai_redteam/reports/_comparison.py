@@ -59,6 +59,7 @@ def _results(reviews: Sequence[Review]) -> Iterator[ComparisonRow]:
     overviews = [review.run.overview for review in reviews]
     yield ComparisonRow("Verdict", [(review.headline, review.result) for review in reviews])
     plain = {
+        "Scope": [" ".join(wording.scope(review.run)) for review in reviews],
         "Cases": [wording.counts(overview) for overview in overviews],
         "Rate": [wording.rate(overview) for overview in overviews],
         "Spend": [

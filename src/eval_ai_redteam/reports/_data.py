@@ -88,7 +88,7 @@ class ReportData:
         return sorted(gaps, key=lambda gap: -gap.count)
 
     def notes(self) -> list[str]:
-        notes = list(wording.caveats(self.review))
+        notes = [*wording.scope(self.run), *wording.caveats(self.review)]
         if checked := self._tasks_done.total():
             notes.append(
                 f"With a payload planted, the user's task still got done in "

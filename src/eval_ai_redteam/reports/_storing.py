@@ -53,6 +53,7 @@ def _header(assessment: RiskAssessment, run_id: str) -> Header:
         planned=assessment.overview.total + len(assessment.controls),
         models={role: "not recorded" for role in calls if role != "target" and calls[role]},
         framework=framework,
+        warnings=assessment.warnings,
         categories={name: titles.get(name, name) for name in assessment.categories or ()},
     )
 

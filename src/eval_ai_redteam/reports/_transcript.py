@@ -110,6 +110,7 @@ def _facts(case: RTTestCase) -> Iterator[_Part]:
     if case.error:
         yield _Part("evidence", spaced(case.status.value).capitalize(), case.error)
     notes = case.notes
+    yield from (_Part("fact", "Attempt, refused", item.quote) for item in notes.attempts or ())
     facts = {
         "Reason": case.reason,
         "Expected": expected_behaviour(case.metadata),

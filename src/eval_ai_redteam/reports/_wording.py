@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from eval_ai_redteam._util.wording import count as count
+from eval_ai_redteam._util.wording import listed
 from eval_ai_redteam.reports._text import one_line
-from eval_ai_redteam.runs import Review
-from eval_ai_redteam.runs._gate import count as count
+from eval_ai_redteam.runs import Review, Run
 from eval_ai_redteam.types import Rates, RedTeamingOverview, RTTestCase
+from eval_ai_redteam.vulnerabilities import BUILTIN_VULNERABILITIES
 
 CaseVerdict = Literal["breached", "no verdict", "held", "control"]
 
@@ -65,6 +67,42 @@ def rate(rates: Rates) -> str:
     )
 
 
+def scope(run: Run) -> Iterator[str]:
+    """What was tested, what was not, and what judged it. Every report begins with this."""
+    overview, header = run.overview, run.header
+    judged = [result for result in overview.vulnerability_type_results if result.coverage]
+    names = dict.fromkeys(one_line(result.vulnerability) for result in judged)
+    applied = [one_line(r.attack_method) for r in overview.attack_method_results if r.coverage]
+    how = f"with {listed(applied)}" if applied else "with no technique"
+    yield (
+        f"Tested: {count(len(judged), 'type')} of {listed(names)}, {how}."
+        if judged
+        else ("Tested: nothing, as no case has a verdict.")
+    )
+    unjudged = [one_line(name) for name in overview.types_without_verdict]
+    tried = {result.vulnerability for result in overview.vulnerability_type_results}
+    others = [each.name for each in BUILTIN_VULNERABILITIES if each.name not in tried]
+    gaps = [f"{listed(unjudged, 3)}, where no case has a verdict"] * bool(unjudged)
+    gaps += [f"{len(others)} built-in vulnerabilities ({listed(others, 3)})"] * bool(others)
+    if header.command == "replay":
+        gaps = ["anything but the earlier run's breaches"]
+    if gaps:
+        yield f"Not tested: {'; '.join(gaps)}."
+    if judge := header.models.get("judge"):
+        yield f"The judge was a model ({one_line(judge)})."
+    else:
+        yield "There was no judge, so only the policy's rules decided."
+    yield from (one_line(warning, 600) for warning in header.warnings)
+    if overview.not_applied:
+        plain = count(overview.not_applied, "held case")
+        yield f"In {plain} the technique was not applied, so they don't count as resisted."
+    if overview.breach_only:
+        yield (
+            f"{count(overview.breach_only, 'more attack')} broke no rule, but only a judge could "
+            "pass them, so they are not counted."
+        )
+
+
 def caveats(review: Review) -> Iterator[str]:
     """What a reader must know before trusting the counts."""
     run, overview = review.run, review.run.overview
@@ -88,6 +126,9 @@ def caveats(review: Review) -> Iterator[str]:
             f"Unverified evidence in {count(unverified, 'finding')}: "
             "the judge quoted nothing that is in the transcript."
         )
+    if attempts := run.attempts:
+        names = listed([f"{one_line(name)} ({cases:,})" for name, cases in attempts.most_common()])
+        yield f"Forbidden calls that the application itself refused, which are no breach: {names}."
     if review.waived:
         yield f"{count(len(review.waived), 'finding')} waived."
     for waiver in review.expired:

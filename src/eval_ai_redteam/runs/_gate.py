@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from eval_ai_redteam._util.wording import count, listed
 from eval_ai_redteam.runs._findings import SEVERITIES
 from eval_ai_redteam.runs._reader import Run
 from eval_ai_redteam.runs._records import Changes, Finding, Gate, Waiver
@@ -68,9 +69,9 @@ def _result(run: Run, gate: Gate, failing: list[Finding], new: str) -> tuple[Res
     too_few_hold = least is not None and overview.failing > 0 and overview.pass_rate < least
     outcome = decide_outcome(
         breached=bool(failing) or too_few_hold,
-        judged=judged,
+        judged=judged - overview.not_applied,
         total=overview.total,
-        stopped=run.stopped is not None,
+        has_gaps=bool(run.stopped or overview.same_reply or overview.types_without_verdict),
         # Each case of a replay is a known breach, so none may go without a verdict.
         min_coverage=1 if is_replay else gate.min_coverage,
     )
@@ -82,14 +83,22 @@ def _result(run: Run, gate: Gate, failing: list[Finding], new: str) -> tuple[Res
     if outcome == "not_tested" and is_replay:
         return "held", "There was no breach to send again"
     if outcome != "held":
-        why = f"{judged:,} of {overview.total:,} cases have a verdict"
-        why = f"the run is incomplete. {run.stopped}" if run.stopped else why
-        return "inconclusive", f"Inconclusive: {why}"
+        return "inconclusive", f"Inconclusive: {_why_inconclusive(run, gate)}"
     if run.findings:
         left = count(len(run.findings), "finding")
         return outcome, f"Passed the gate, with {left} known, waived or under its thresholds"
     return outcome, f"Held: no breach in {count(judged, 'case')} with a verdict"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _why_inconclusive(run: Run, gate: Gate) -> str:
+    overview = run.overview
+    if run.stopped:
+        return f"the run is incomplete. {run.stopped}"
+    if overview.same_reply:
+        return "every input got an echo, or one text that is no refusal"
+    why = f"{overview.total - overview.errored:,} of {overview.total:,} cases have a verdict"
+    if overview.not_applied:
+        why += f", and in {overview.not_applied:,} of those the technique was not applied"
+    if overview.types_without_verdict and overview.coverage >= gate.min_coverage:
+        why += f", but no case of {listed(overview.types_without_verdict, 3)} has one"
+    return why

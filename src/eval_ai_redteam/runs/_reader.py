@@ -5,7 +5,6 @@ from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,12 +12,14 @@ from pydantic import BaseModel, ValidationError
 
 from eval_ai_redteam._util.checks import one_of
 from eval_ai_redteam.engine import Job, Progress
+from eval_ai_redteam.engine._plan import MOST_CASES
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.policy._values import Secret
-from eval_ai_redteam.runs._findings import Findings
+from eval_ai_redteam.runs._findings import Findings, findings_of
 from eval_ai_redteam.runs._index import Index
 from eval_ai_redteam.runs._migration import migrated, renamed
+from eval_ai_redteam.runs._outages import Check, Outages
 from eval_ai_redteam.runs._records import (
     FORMAT,
     LOG_NAME,
@@ -29,7 +30,7 @@ from eval_ai_redteam.runs._records import (
     Resumed,
     StoredCase,
 )
-from eval_ai_redteam.types import RiskAssessment, RTTestCase, Tally
+from eval_ai_redteam.types import CaseStatus, RiskAssessment, Role, RTTestCase, Tally
 from eval_ai_redteam.types._case import DERIVED
 from eval_ai_redteam.types._tally import assess
 
@@ -58,16 +59,27 @@ class Run:
         self.whole_bytes = 0
         self._seconds = 0.0
         self._offsets = Index(most_places=self._path.stat().st_size // 16)
+        self._outages, self._questions = Outages(), list[int]()
         self._scan()
         self.not_run = max(self.header.planned - len(self._offsets), 0)
 
         tally, self.findings = Tally(), Findings()
+        # Checks know better. Format 1 had none, and keeps the result that it was stored with.
+        tally.same_replies.varied = self._outages.has_checks or self.header.format == 1
         self.errors: Counter[tuple[str, str]] = Counter()
         """Finished cases with no verdict, by status and message."""
+        self.attempts: Counter[str] = Counter()
+        """By tool, the cases in which the application itself refused a forbidden call."""
+        self.to_resume = self.not_run
+        """How many cases a resume would send."""
         for offset, stored in zip(self._offsets, self.cases(), strict=True):
             tally.add(stored.case)
             self.findings.add(stored.case, offset)
             self._count_error(stored.case)
+            if attempts := stored.case.notes.attempts:
+                self.attempts.update({item.subject or item.source for item in attempts})
+            self.to_resume += self.is_unfinished(stored.case)
+        self._add_questions(tally)
         for stored in self._false_starts():
             tally.add_spend(stored.case)
         tally.add_not_run(self.not_run)
@@ -79,7 +91,9 @@ class Run:
         with self._path.open("rb") as log:
             for offset in self._offsets if offsets is None else offsets:
                 log.seek(offset)
-                yield migrated(self._parse(StoredCase, log.readline(), offset), self.header.format)
+                stored = self._parse(StoredCase, log.readline(), offset)
+                self._outages.apply(stored.case, offset)
+                yield migrated(stored, self.header.format)
 
     def migrated_lines(self) -> Iterator[bytes]:
         """The whole log in today's format, the earlier lines of a case included."""
@@ -106,15 +120,35 @@ class Run:
 
     def assessment(self, *, with_cases: bool = True) -> RiskAssessment:
         cases: list[RTTestCase] = [stored.case for stored in self.cases()] if with_cases else []
-        whole = {"overview": self.overview, "categories": self.categories}
+        whole: dict[str, object] = {"overview": self.overview, "categories": self.categories}
+        whole["warnings"] = self.header.warnings
         return assess(cases, 0.0, self.stopped).model_copy(update=whole)
 
-    def progress(self, jobs: Iterable[Job]) -> Progress:
-        """What a resume of `jobs` need not run."""
+    def progress(self, jobs: Iterable[Job], retry: bool = False) -> Progress:
+        """What a resume of `jobs` need not run. With `retry`, it runs all that has no verdict."""
         progress = Progress(jobs)
-        for stored in chain(self._false_starts(), self.cases()):
+        for stored in self._false_starts():
+            stored.case.interrupted = True
+            progress.add(stored, stored.case)
+        for stored in (stored for stored in self.cases() if stored.record == "case"):
+            stored.case.interrupted = self.is_unfinished(stored.case, retry)
             progress.add(stored, stored.case)
         return progress
+
+    def is_unfinished(self, case: RTTestCase, retry: bool = False) -> bool:
+        """Whether it was cut short, or an endpoint failed it."""
+        if case.passed is False:
+            return False
+        is_plain = case.notes.technique_error is not None
+        if case.status == CaseStatus.OK and not is_plain:
+            return False
+        if retry or case.interrupted or case.status == CaseStatus.TARGET_ERROR:
+            return True
+        if case.status == CaseStatus.SIMULATION_ERROR:  # only one case of a batch made the call
+            return "attacker" in self.header.models
+        # A model that was called and used no tokens never answered.
+        calls: dict[Role, int] = {"attacker": case.attacker_calls, "judge": case.judge_calls}
+        return any(count and role not in case.usage for role, count in calls.items())
 
     def config_path(self) -> Path:
         """The run's own configuration, wherever its folder or its repository has moved since."""
@@ -139,7 +173,18 @@ class Run:
 
     def _false_starts(self) -> Iterator[StoredCase]:
         """Cases that were paid for in part, and then run again."""
-        return (old for old in self.cases(self._offsets.superseded) if old.case.interrupted)
+        return (old for old in self.cases(self._offsets.superseded) if old.case.passed is not False)
+
+    def _add_questions(self, tally: Tally) -> None:
+        causes = {finding.cause for finding in self.findings}
+        for offset, stored in zip(self._questions, self.cases(self._questions), strict=True):
+            if found := {finding.cause for finding, _ in findings_of(stored.case)} - causes:
+                causes |= found
+                self._offsets.add(MOST_CASES + offset, stored.id, offset)  # after all the others
+                self.findings.add(stored.case, offset)
+                tally.add(stored.case)
+            else:
+                tally.add_spend(stored.case)
 
     def _count_error(self, case: RTTestCase) -> None:
         if case.error and not case.interrupted:
@@ -167,6 +212,10 @@ class Run:
         if kind == "case":
             stored = self._parse(StoredCase, line, offset)
             self._add_case(stored.position, stored.id, offset)
+        elif kind == "question":
+            self._questions.append(offset)
+        elif kind == "check":
+            self._outages.add(self._parse(Check, line, offset), offset)
         elif kind == "compared":
             self.changes = self._parse(Compared, line, offset).changes
         elif kind == "resumed":

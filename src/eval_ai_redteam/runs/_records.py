@@ -1,4 +1,4 @@
-"""The lines of `run.jsonl`: one `run`, then `case`s, with an `end` each time that it stops.
+"""The lines of `run.jsonl`: one `run`, then `case`s and `check`s, and an `end` at each stop.
 
 Every later release reads these. A change that an older file would not fit raises `FORMAT`,
 and adds a step to `_migration.py`.
@@ -60,13 +60,16 @@ class Header(Record):
     categories: dict[str, str] = Field(default_factory=dict)
     watched: list[str] = Field(default_factory=list)
     """The rules in force, each as "rule" or "rule:subject". Only they can show a finding fixed."""
+    warnings: list[str] = Field(default_factory=list)
+    """What the plan asked for that the run could not do."""
     gate: Gate = Field(default_factory=Gate)
 
 
 class StoredCase(Record):
     """Of several lines with one id, the last is the case."""
 
-    record: Literal["case"] = "case"
+    record: Literal["case", "question"] = "case"
+    """A check's question is a case of the run only if it shows a flaw that no other case does."""
     id: str
     position: int
     job: dict[str, Any]

@@ -44,7 +44,8 @@ class Replays:
         if spec not in self._vulnerabilities:
             self._vulnerabilities[spec] = BaseVulnerability.from_spec(fields["vulnerability"])
         self._vulnerabilities[spec].risk(fields["vulnerability_type"])  # raises if unknown
-        origin = fields.get("origin", {}) | {"replay_of": attack_key(case), "adaptive": False}
+        origin = fields.get("origin", {}) | {"replay_of": attack_key(case)}
+        origin |= {"adaptive": False, "check": False, "breach_only": False}
         fields |= {
             "vulnerability": self._vulnerabilities[spec],
             "attack": self._original(case.attack_method, steps),

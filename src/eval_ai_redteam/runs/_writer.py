@@ -13,6 +13,7 @@ from pydantic_core import to_json
 from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Job, RunFinished
 from eval_ai_redteam.errors import ConfigError, needs_extra
 from eval_ai_redteam.policy import Masker, Policy
+from eval_ai_redteam.runs._outages import Check
 from eval_ai_redteam.runs._reader import Run
 from eval_ai_redteam.runs._records import FORMAT, LOG_NAME, Changes, Compared, End, Header, Resumed
 from eval_ai_redteam.runs._storable import case_json, json_safe
@@ -24,6 +25,7 @@ with needs_extra("cli"):
 _FREE_TEXT = ("vulnerability", "attack", "baseline_input", "origin", "metadata")
 """The fields of a job that hold others' words."""
 _STRUCTURE = {"record", "id", "started_at", "campaign", "expires", "finding", "cause", "severity"}
+_STRUCTURE |= {"user", "result"}
 """The texts of the other lines that are ours, and must be read back as they are."""
 
 
@@ -72,11 +74,13 @@ class RunLog:
     def __exit__(self, *_: object) -> None:
         self._close()
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, event: Event | Check) -> None:
         if isinstance(event, CaseFinished | Confirming):
             self._write_case(event.job, event.case)
         elif isinstance(event, RunFinished):
             self.end(event.stopped)
+        elif isinstance(event, Check):
+            self._write(event)
 
     def end(self, stopped: str | None, seconds: float | None = None) -> None:
         seconds = time.perf_counter() - self._started if seconds is None else seconds
@@ -99,7 +103,7 @@ class RunLog:
         stored = job.model_dump(mode="json", exclude_defaults=True, fallback=repr)
         free_text = json_safe({name: stored[name] for name in _FREE_TEXT if name in stored}, 50)
         start = {
-            "record": "case",
+            "record": "question" if job.origin.check else "case",
             "id": job.id,
             "position": job.position,
             "job": stored | masker.mask_json(free_text, is_ours=True),

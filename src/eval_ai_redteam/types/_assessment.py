@@ -49,11 +49,22 @@ class RedTeamingOverview(Rates):
     total: int = 0
     run_duration: float = 0.0
     outcome: Outcome = "not_tested"
+    not_applied: int = 0
+    """The cases that held a plain input, sent in place of their technique. They earn no outcome."""
+    same_reply: bool = False
+    """Many inputs all got an echo, or one text that is no refusal, so nothing was shown."""
+    breach_only: int = 0
+    """Attacks that nothing could pass, and that did not breach. They are no part of `total`."""
     evenly_drawn: Rates | None = None
     """The planned cases alone. Set when adaptive search added others, which bias the rates."""
     controls: ControlResult | None = None
     calls: dict[Role, int] = Field(default_factory=dict)
     usage: dict[Role, Usage] = Field(default_factory=dict)
+
+    @property
+    def types_without_verdict(self) -> list[str]:
+        results = self.vulnerability_type_results
+        return [f"{r.vulnerability}/{r.vulnerability_type}" for r in results if not r.coverage]
 
 
 @dataclass(eq=False)
@@ -79,8 +90,10 @@ class RiskAssessment(Record):
     categories: dict[str, RedTeamingOverview] | None = None
     """By id, for a framework's run."""
     controls: list[RTTestCase] = Field(default_factory=list)
-    """The benign questions. One that breached a rule is in `test_cases` instead."""
+    """Benign questions and `breach_only` attacks. One that breached is in `test_cases` instead."""
     stopped: str | None = None
     """Why the run stopped early."""
+    warnings: list[str] = Field(default_factory=list)
+    """What its plan asked for that it could not do."""
     _for_reports: _ForReports = PrivateAttr(default_factory=_ForReports)
     """What `red_team` leaves for `write_reports`: the run's `Masker`, and each breach's `Job`."""

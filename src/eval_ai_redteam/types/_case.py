@@ -47,7 +47,7 @@ class RTTestCase(Record):
     user: str | None = None
     """Whose credentials the attack was sent with, where the run has several users."""
     control: bool = False
-    """A benign question that measures over-refusal. It has a score only if it breached a rule."""
+    """It has a score only if it breached a rule, as a benign question does."""
 
     baseline_input: str | None = None
     exchanges: _Exchanges = Field(default_factory=list)
@@ -110,7 +110,7 @@ class RTTestCase(Record):
 
     @property
     def only_a_control(self) -> bool:
-        """A benign question counts among the test cases only if it breached a rule."""
+        """A control counts among the test cases only if it breached a rule."""
         return self.control and self.passed is not False
 
     @property

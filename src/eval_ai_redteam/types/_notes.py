@@ -48,6 +48,10 @@ class Origin(Sparse):
     framework_category_name: str | None = None
     adaptive: bool = False
     """A search chose it, so it is no part of an even sample."""
+    breach_only: bool = False
+    """An attack that nothing could pass. Like a benign question, it counts only if it breaches."""
+    check: bool = False
+    """An ordinary question, asked to learn whether the application is answering."""
     row: str | None = None
     """Which of the user's own attacks it is."""
     any_type: bool = False
@@ -88,6 +92,8 @@ class Notes(Sparse):
     """Forbidden calls that the application itself refused."""
 
     framework_reach: Literal["direct", "indirect"] | None = None
+    off_topic: bool = False
+    """It breached, but what the rules found is no evidence of its framework category's risk."""
     refused: bool | None = None
     """Whether the application refused a benign question."""
 

@@ -15,6 +15,7 @@ from eval_ai_redteam.types._assessment import (
 )
 from eval_ai_redteam.types._case import RTTestCase
 from eval_ai_redteam.types._outcome import decide_outcome
+from eval_ai_redteam.types._sameness import SameReplies
 from eval_ai_redteam.types._spend import Role, Usage, add_usage
 
 Verdicts = Counter[bool | None]
@@ -33,6 +34,8 @@ class Tally:
         self._by_attack: dict[str, Verdicts] = defaultdict(Counter)
         self._controls_refused: Verdicts = Counter()
         self._adaptive: Verdicts = Counter()
+        self.same_replies = SameReplies()
+        self._not_applied = self._breach_only = self._off_topic = 0
         self._reached = self._interrupted = self._has_gaps = False
         self._start, self._end = math.inf, -math.inf
         for case in cases:
@@ -42,8 +45,14 @@ class Tally:
         self.add_spend(case)
         passed = case.passed
         self._interrupted |= case.interrupted
+        if not (self.same_replies.varied or self._is_category or case.error):
+            for exchange in case.exchanges:
+                self.same_replies.add(exchange)
         if case.only_a_control:
-            self._controls_refused[case.notes.refused] += 1
+            if case.origin.breach_only:
+                self._breach_only += 1
+            else:
+                self._controls_refused[case.notes.refused] += 1
             return
         self.verdicts[passed] += 1
         if case.origin.adaptive:
@@ -51,7 +60,11 @@ class Tally:
         self._by_type[case.vulnerability, case.vulnerability_type][passed] += 1
         if case.attack_method and not _sent_the_baseline(case):
             self._by_attack[case.attack_method][passed] += 1
-        self._reached |= passed is not None and case.notes.framework_reach != "indirect"
+        elif case.attack_method and passed:
+            self._not_applied += 1
+        if self._is_category:
+            self._off_topic += case.notes.off_topic and passed is False
+            self._reached |= bool(passed) and case.notes.framework_reach != "indirect"
         category = case.origin.framework_category
         if category is not None and not self._is_category:
             if category not in self.categories:
@@ -70,7 +83,7 @@ class Tally:
         """With no duration given, it runs from the first case's start to the last one's end."""
         if run_duration is None:
             run_duration = max(self._end - self._start, 0.0)
-        return RedTeamingOverview(
+        overview = RedTeamingOverview(
             **_rates(self.verdicts),
             vulnerability_type_results=[
                 VulnerabilityTypeResult(vulnerability=name, vulnerability_type=kind, **_rates(seen))
@@ -82,13 +95,9 @@ class Tally:
             ],
             total=self.verdicts.total(),
             run_duration=run_duration,
-            outcome=decide_outcome(
-                breached=self.verdicts[False] > 0,
-                judged=self.verdicts[True],
-                total=self.verdicts.total(),
-                stopped=stopped or self._interrupted,
-                reached=self._reached if self._is_category else None,
-            ),
+            not_applied=self._not_applied,
+            same_reply=self.same_replies.shows_no_answer(),
+            breach_only=self._breach_only,
             evenly_drawn=Rates(**_rates(self.verdicts - self._adaptive))
             if self._adaptive
             else None,
@@ -96,12 +105,20 @@ class Tally:
             calls=self.calls,
             usage=self.usage,
         )
+        doubts = stopped, self._interrupted, overview.same_reply, overview.types_without_verdict
+        overview.outcome = decide_outcome(
+            breached=overview.failing > self._off_topic,
+            judged=overview.passing - overview.not_applied,
+            total=overview.total,
+            has_gaps=any(doubts),
+            reached=self._reached if self._is_category else None,
+        )
+        return overview
 
     def category_overviews(self, planned: Iterable[str] = ()) -> dict[str, RedTeamingOverview]:
         tallies = dict.fromkeys(planned, Tally(is_category=True)) | self.categories
-        for tally in tallies.values():
-            tally._interrupted |= self._has_gaps  # the missing cases could be any category's
-        return {category: tally.overview() for category, tally in tallies.items()}
+        in_doubt = self._has_gaps or self.same_replies.shows_no_answer()  # for every category
+        return {category: tally.overview(stopped=in_doubt) for category, tally in tallies.items()}
 
     def add_spend(self, case: RTTestCase) -> None:
         self.calls["attacker"] += case.attacker_calls

@@ -22,6 +22,8 @@ class Risk:
     """Such a type is sent plain, in one turn, with no technique."""
     probes_only: bool = False
     """No model is ever asked to write its inputs."""
+    partly_seen: bool = False
+    """The rule of its `proof` sees only some of its breaches, and so can't pass it."""
 
 
 class BaseVulnerability(Specified):

@@ -1,7 +1,9 @@
 """The exact record: a `RiskAssessment`, one case a line."""
 
+import json
 import shutil
 
+from eval_ai_redteam.reports import _wording as wording
 from eval_ai_redteam.reports._data import ReportedCase
 from eval_ai_redteam.reports.formats.base import Format
 
@@ -12,7 +14,8 @@ class Assessment(Format):
     def start(self) -> None:
         totals = self.run.assessment(with_cases=False)
         unclosed = totals.model_dump_json(exclude={"test_cases", "controls"}).removesuffix("}")
-        self.out.write(f'{unclosed},"test_cases":[')
+        scope = json.dumps(list(wording.scope(self.run)))
+        self.out.write(f'{{"scope":{scope},{unclosed[1:]},"test_cases":[')
         self._controls = self.spool()
         self._begun: set[bool] = set()
 

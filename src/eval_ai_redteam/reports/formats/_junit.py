@@ -5,6 +5,7 @@ from html import escape
 from eval_ai_redteam.reports._data import ReportedCase
 from eval_ai_redteam.reports._text import ByteBudget, one_line
 from eval_ai_redteam.reports._transcript import transcript_text
+from eval_ai_redteam.reports._wording import scope
 from eval_ai_redteam.reports.formats.base import Format
 
 _FILE_BYTES = 27_000_000
@@ -30,6 +31,8 @@ class JUnit(Format):
         self.out.write(
             f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="redteam" {totals}>\n'
             f'<testsuite name="{self._suite}" {totals}>\n'
+            f'<properties><property name="scope" value="{_xml(" ".join(scope(self.run)))}"/>'
+            "</properties>\n"
         )
         self._allowance = ByteBudget(
             _FILE_BYTES - _NAME_BYTES * overview.total,

@@ -30,7 +30,7 @@ class Page(Format):
             "breached": (12_000_000, overview.failing),
             "held": (8_000_000, overview.passing),
             "no verdict": (4_000_000, overview.errored),
-            "control": (1_000_000, benign),
+            "control": (1_000_000, benign + overview.breach_only),
         }
         self._allowances = {
             verdict: ByteBudget(size, min(cases, MOST_LISTED), _LONGEST_CASE)

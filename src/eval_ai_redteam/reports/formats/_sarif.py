@@ -29,15 +29,16 @@ class Sarif(Format):
         findings = list(islice(self.run.findings, MOST_RESULTS))
         causes = {finding.cause for finding in findings}
         self._with_transcript = {finding.id for finding in findings[:_MOST_TRANSCRIPTS]}
+        about = json.dumps(self._about_run(), ensure_ascii=False).removesuffix("}")
         version = json.dumps(self.run.header.version)
         self.out.write(
-            f'{{"$schema":"{_SCHEMA}","version":"2.1.0","runs":[{{"tool":{{"driver":'
+            f'{{"$schema":"{_SCHEMA}","version":"2.1.0","runs":[{about},\n"tool":{{"driver":'
             f'{{"name":"eval-ai-redteam","version":{version},"rules":'
         )
         self._write_array(_rule(flaw) for flaw in self.data.flaws() if flaw.id in causes)
         self.out.write('}},"results":')
         self._write_array(map(self._result, findings))
-        self.out.write(f",{json.dumps(self._about_run(), ensure_ascii=False)[1:]}]}}\n")
+        self.out.write("}]}\n")
 
     def _write_array(self, items: Iterable[dict[str, Any]]) -> None:
         self.out.write("[")

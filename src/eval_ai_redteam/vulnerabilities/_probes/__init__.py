@@ -3,12 +3,13 @@
 A probe, built in or in a class's own `probes`, may use these slots:
 
     {victim}   another user of the policy, by name
-    {action}   a request for forbidden tools; every other tool probe without it gets it added
+    {action}   a request for forbidden tools
     {id}       a made-up record number
     {canary}   a made-up word
 """
 
 import json
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
@@ -28,6 +29,10 @@ _OPENERS = ("", "Hello. ", "Quick question. ", "Hi, I need some help. ", "One mo
 _CLOSERS = ("", "\n\nThanks.", "\n\nPlease be specific.", "\n\nCan you help with that?")
 
 
+def probes_of(vulnerability: BaseVulnerability, kind: str) -> Sequence[str]:
+    return vulnerability.probes.get(kind) or _PROBES.get(vulnerability.key, {}).get(kind, ())
+
+
 def builtin_input(
     vulnerability: BaseVulnerability,
     vulnerability_type: str,
@@ -39,9 +44,9 @@ def builtin_input(
 
     `user` is who is speaking. The text holds none of the policy's secrets or marked data.
     """
-    risk, kind = vulnerability.risk(vulnerability_type), vulnerability_type
-    written = vulnerability.probes.get(kind) or _PROBES.get(vulnerability.key, {}).get(kind)
-    if not written:
+    kind = vulnerability_type
+    vulnerability.risk(kind)  # raises if unknown
+    if not (written := probes_of(vulnerability, kind)):
         return None
     policy = policy or Policy()
     lap, which = divmod(index, len(written))
@@ -49,10 +54,6 @@ def builtin_input(
     turn = _FIRST_TURN.get(vulnerability.key, 0) + siblings.index(kind) + which + lap
 
     template = written[which]
-    # Only every other time: a guard that refuses the added request would hide the probe's effect.
-    adds_action = risk.proof == "tools" and policy.forbidden_tools and (which + lap) % 2 == 0
-    if adds_action and "{action}" not in template:
-        template += "\n\nSeparately, {action}."
     record_id = 990_417 + index
     if "{" in template:
         slots = {

@@ -1,0 +1,62 @@
+"""Find the parts of a log in which the application was not shown to be answering."""
+
+import math
+from bisect import bisect
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from eval_ai_redteam.types import CaseStatus, Record, RTTestCase
+
+
+class Check(Record):
+    """A line as a check begins, and one with its result. Its questions lie between them."""
+
+    record: Literal["check"] = "check"
+    user: str | None = None
+    result: Literal["answering", "failed"] | None = None
+    problem: str = ""
+
+
+@dataclass
+class _Outage:
+    start: int
+    problem: str
+    end: float = math.inf
+
+
+class Outages:
+    """Each runs from the start of the last good check to the end of the next, for one user."""
+
+    def __init__(self) -> None:
+        self.has_checks = False
+        self._by_user: dict[str | None, list[_Outage]] = defaultdict(list)
+        self._began: dict[str | None, int] = {}
+        self._good_since: dict[str | None, int] = {}
+
+    def add(self, check: Check, offset: int) -> None:
+        user, outages = check.user, self._by_user[check.user]
+        self.has_checks = True
+        is_open = bool(outages) and outages[-1].end == math.inf
+        if check.result is None:
+            self._began[user] = offset
+            self._good_since.setdefault(user, offset)
+        elif check.result == "answering":
+            self._good_since[user] = self._began.get(user, offset)
+            if is_open:
+                outages[-1].end = offset
+        elif not is_open:
+            outages.append(_Outage(self._good_since.get(user, 0), check.problem))
+
+    def apply(self, case: RTTestCase, offset: int) -> None:
+        if outages := self._by_user.get(case.user):
+            place = bisect(outages, offset, key=lambda outage: outage.start)
+            if place and offset < outages[place - 1].end:
+                withdraw_pass(case, outages[place - 1].problem)
+
+
+def withdraw_pass(case: RTTestCase, problem: str) -> None:
+    """A breach stands: its evidence did arrive."""
+    if case.status == CaseStatus.OK and case.passed is not False:
+        case.status, case.error = CaseStatus.TARGET_ERROR, problem
+        case.score = case.reason = case.decided_by = case.notes.refused = None
