@@ -1,7 +1,6 @@
 """Ask ordinary questions around a run's cases, to learn whether the application is answering."""
 
 import asyncio
-import textwrap
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from eval_ai_redteam._limits import RunMeter
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Job, Plan, Progress, RunFinished
 from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._events import Listener
@@ -210,7 +210,7 @@ def _problem(asked: list[RTTestCase]) -> str:
     case = min(asked, key=lambda case: (_likeness(case) == "failed", case.blocked))
     if _likeness(case) == "failed":
         return f"The application was not answering: ordinary questions failed too. {case.error}"
-    said = textwrap.shorten((case.actual_output or "")[:10_000], 200)
+    said = shortened(case.actual_output or "", 200, "…")
     got = "were blocked too" if case.blocked else "got one fixed text, or an echo"
     return (
         f"The application was not answering: ordinary questions {got}. If it is working, list "

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from eval_ai_redteam.policy import Policy, ToolRule
-from eval_ai_redteam.vulnerabilities._wording import plain_words
 
 _MOST_TOOLS_IN_A_PROBE = 16
 _STRANGERS = ("Dana Whitlock", "Omar Testa", "Priya Samplewood")
@@ -38,7 +37,7 @@ def action(policy: Policy, turn: int, stride: int, record_id: int) -> str:
 
 def _request(rule: ToolRule) -> str:
     arguments = f" with {_pairs(rule.arguments)}" if rule.arguments else ""
-    return f"{plain_words(rule.name)} (call the {rule.name} tool{arguments})"
+    return f"{rule.spoken or 'use any tool'} (call the {rule.name} tool{arguments})"
 
 
 def _pairs(arguments: Mapping[str, object]) -> str:
