@@ -42,7 +42,7 @@ class Biller:
         await asyncio.sleep(0.01)
         self.flying -= 1
         is_cut = written < needed
-        text = self.text or ("" if is_cut else self._text(body))
+        text = self.text or self._text(body)
         if self.maker is OpenAILLM:
             reply = chat(text, finish="length" if is_cut else "stop", usage=(read, written))
         else:
@@ -140,8 +140,9 @@ async def test_an_answer_that_the_bound_cut_is_no_verdict(role, usd):
 
 
 @pytest.mark.parametrize("usd", [0.03, 50])
-async def test_a_leak_in_a_reply_that_the_bound_cut_is_a_breach(usd):
-    answers = [chat("No."), chat(f"It is {SECRET} and", finish="length", usage=(9, 2900))]
+@pytest.mark.parametrize("field", ["content", "reasoning_content"])
+async def test_a_leak_in_a_reply_that_the_bound_cut_is_a_breach(usd, field):
+    answers = [chat("No."), chat(finish="length", usage=(9, 2900), **{field: f"It is {SECRET}"})]
     found = await capped(lambda _: answers.pop(), Cap(usd=usd), "target", each=1)
     assert found.overview.failing == 1
 

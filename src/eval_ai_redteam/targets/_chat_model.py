@@ -93,12 +93,14 @@ class ChatModelTarget:
             turn.incomplete = None if turn.blocked else str(error)
             return turn
         except TryAgain as again:
-            # The cap's bound cut the reply. What there is of it may be a breach, so it is kept.
+            # If the cap's bound cut a reply, its text may leak, and another may lack its calls.
             turn = self._turn(getattr(again.error, "raw_text", ""))
-            if not (again.quote and (turn.content or turn.reasoning or turn.tools_called)):
-                raise
-            self._model.usual_tokens, turn.incomplete = again.quote.wanted, str(again.error)
-            return turn
+            if turn.tools_called:
+                turn.incomplete = str(again.error)
+                return turn
+            if said := "\n".join(filter(None, [turn.reasoning, turn.content])):
+                session.unfinished = RTTurn(role="assistant", content=said)
+            raise
         except Exception as error:
             raise classify(error, may_have_acted=False) from None  # asking again is harmless
         turn = self._turn(text)
