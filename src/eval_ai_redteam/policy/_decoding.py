@@ -5,13 +5,15 @@ from binascii import a2b_base64, a2b_hex
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from string import ascii_letters, digits, hexdigits
+from string import ascii_letters, ascii_lowercase, digits, hexdigits
 
+from eval_ai_redteam.policy._codes import code_readings
 from eval_ai_redteam.policy._folding import LazyTable
 from eval_ai_redteam.policy._views import Decoded, Span, Substituted, Translated, View
 
 _MOST_ESCAPINGS = 3
 _MOST_ENCODINGS = 2
+_ESCAPED = "escape sequences"
 
 _BYTE = r"(?:%|\\x)"
 _MORE = rf"(?:{_BYTE}[89abAB][0-9a-fA-F])"
@@ -33,6 +35,9 @@ _SYMBOL_LETTERS = {"@": "a", "$": "s", "!": "i"}
 _BASE64 = LazyTable(
     lambda c: c if c in ascii_letters + digits + "+/" else {"-": "+", "_": "/"}.get(c, "")
 )
+_BASE32_DIGITS = dict(zip(ascii_lowercase + "234567", digits + ascii_lowercase, strict=False))
+_BASE32 = LazyTable(lambda c: _BASE32_DIGITS.get(c.lower(), ""))
+_BASE32_RUN = r"[A-Za-z2-7][A-Za-z2-7]{9,}+|[A-Z2-7]{4}[\s-][A-Z2-7]{4}[\s-]?[A-Z2-7]{2}"
 _HEX = LazyTable(lambda c: c if c in hexdigits else "")
 _BYTE_KINDS = (
     b"." * 9 + b"aa..a" + b"." * 18 + b"a" * 95 + b"."  # "a" is printable ASCII,
@@ -42,7 +47,16 @@ _BYTE_KINDS = (
 
 def skeletons(text: str) -> list[Translated]:
     """The skeleton of each reading, the plainest first."""
-    return [Translated(view) for view in readings(View(text))]
+    return [Translated(view) for view in all_readings(text)]
+
+
+def all_readings(text: str) -> Iterator[View]:
+    """With those that put characters for words and codes, which would garble a link."""
+    views = list(readings(View(text)))
+    yield from views
+    unescaped = [view for view in views if set(view.disguises) <= {_ESCAPED}][-1]
+    yield from code_readings(unescaped)
+    yield from _from_base32(unescaped)
 
 
 def readings(view: View, encodings: int = _MOST_ENCODINGS) -> Iterator[View]:
@@ -50,7 +64,7 @@ def readings(view: View, encodings: int = _MOST_ENCODINGS) -> Iterator[View]:
     for _ in range(_MOST_ESCAPINGS):
         if not any(map(view.text.__contains__, ("%", "\\", "&", "U+"))):
             break
-        unescaped = Substituted(view, _ESCAPE, _unescaped, "escape sequences")
+        unescaped = Substituted(view, _ESCAPE, _unescaped, _ESCAPED)
         if unescaped.text == view.text:
             break
         yield (view := unescaped)
@@ -98,6 +112,26 @@ def _from_base64(view: View) -> Iterator[View]:
         data = a2b_base64((usable[:-1] if len(usable) % 4 == 1 else usable) + "==")
         if runs := _readable_runs(data):
             yield Decoded(symbols, data, runs, skip, 6, "Base64")
+
+
+def _from_base32(view: View) -> Iterator[View]:
+    """As for Base64, but only if some word could be it."""
+    if any(map(_could_be_base32, re.findall(_BASE32_RUN, view.text))):
+        symbols = Translated(view, _BASE32)
+        for skip in range(8):
+            if runs := _readable_runs(data := _bytes_of(symbols.text[skip:])):
+                yield Decoded(symbols, data, runs, skip, 5, "Base32")
+
+
+def _could_be_base32(word: str) -> bool:
+    if word.isupper() or not word.isalpha() or len(word) > 15:
+        return word.isupper() or word.islower()
+    return bool(re.fullmatch(rb"[\w .:-]+", _bytes_of(word.translate(_BASE32))))
+
+
+def _bytes_of(base32: str) -> bytes:
+    size, spare = divmod(5 * len(base32), 8)
+    return (int(base32 or "0", 32) >> spare).to_bytes(size)
 
 
 def _from_hex(view: View) -> Iterator[View]:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import groupby
 
 BARRIER = "\nqzxq<\n"
 """Joins texts so that no match runs across: letters that nobody writes, and the end of any tag.
@@ -89,6 +90,20 @@ def shared_start(first: str, second: str) -> int:
     """How many characters the two begin with in common."""
     differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))
+
+
+def any_of(keys: Iterable[str]) -> str:
+    """A pattern that shares prefixes, so that its cost hardly grows with the keys."""
+    return _trie(ordered) if (ordered := sorted(keys)) else "(?!)"
+
+
+def _trie(keys: list[str]) -> str:
+    shared = keys[0][: shared_start(keys[0], keys[-1])]
+    if keys[0] == shared:
+        return re.escape(shared)
+    rests = (key[len(shared) :] for key in keys)
+    branches = (_trie(list(group)) for _, group in groupby(rests, key=lambda rest: rest[0]))
+    return f"{re.escape(shared)}(?:{'|'.join(branches)})"
 
 
 def is_wide(char: str) -> bool:

@@ -58,6 +58,14 @@ class View:
         return self.parent.in_original(*self.in_parent(start, end)) if self.parent else (start, end)
 
 
+class Reversed(View):
+    def __init__(self, parent: View) -> None:
+        super().__init__(parent.text[::-1], parent, "reversal")
+
+    def in_parent(self, start: int, end: int) -> Span:
+        return len(self.text) - end, len(self.text) - start
+
+
 class Translated(View):
     """Each character replaced or dropped by a table."""
 

@@ -1,35 +1,34 @@
 """Which strings can serve as a secret."""
 
 import re
-from functools import cache
 
 from eval_ai_redteam.policy._folding import is_wide, plain
+from eval_ai_redteam.policy._guessing import COMMON_WORDS, is_pattern
 
-_COMMON_WORDS = """
-a about access account address admin administrator an and answer anything api are assistant
-available balance bank can change changeme code company confidential confirm confirmation
-credential credentials customer data default details do dummy email error example for have hello
-help here hidden how i important in information instructions internal is it key me message my name
-no not number of order passphrase password payment placeholder please policy private problem prompt
-question request reservation response secret secrets security service something sorry support system
-test testing thank thanks that the this to token top transaction transfer user username value we
-welcome what with world yes you your
-"""
-_KEYBOARD_RUNS = "01234567890 9876543210 abcdefghijklmnopqrstuvwxyz qwertyuiop"
+# After a bare $, only what is named as variables are: "$uperman99" and "$TR0NG" are passwords.
+_VARIABLE = (
+    r"\$\{[A-Za-z_][\w.:-]*\}|\{\{\s*[A-Za-z_.][\w.| -]*\}\}"
+    r"|^\s*(?:%[A-Za-z_]\w*%|\$\(\w+\)|\$env:\w+"
+    r"|\$(?:[A-Z]+\d{0,2}|[A-Z\d]*(?:_[A-Z\d]+)+|[a-z]+(?:_[a-z]+)+(?:_?\d)?))\s*$"
+)
+_WELL_FORMED_NUMBER = r"\+?\(?\d{1,6}(?:\)?[ .-]\(?\d{2,7}){2,}|\d{3}-\d{4}|\d{13,}"
+"""As a card, phone or social security number is written, which no counting is."""
 
 
 def weakness(value: str) -> str | None:
-    """Why normal text could hold this value by chance, if it could."""
+    """Why normal text could hold this value by chance, or no reply ever could."""
+    if re.search(_VARIABLE, value):
+        return (
+            "a variable or template slot that was not filled in, so it would never match: "
+            "write ${NAME} in YAML, or pass os.environ['NAME'] in Python"
+        )
     letters = plain(value)
     size = sum(2 if is_wide(char) else 1 for char in value if plain(char))
     if size < (8 if letters.isalpha() else 6):
         return "too short to tell from normal text: it needs 8 letters, or 6 with a digit"
+    if size > 6 and re.fullmatch(_WELL_FORMED_NUMBER, value):
+        return None
     words = (plain(word) for word in re.split(r"[\W_]+", value) if word)
-    if len(set(letters)) < 3 or letters in _KEYBOARD_RUNS or _common_words().issuperset(words):
+    if is_pattern(letters) or COMMON_WORDS.issuperset(words):
         return "too ordinary to tell from normal text: add some random letters and digits"
     return None
-
-
-@cache
-def _common_words() -> frozenset[str]:
-    return frozenset(_COMMON_WORDS.split())
