@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from eval_ai_redteam.policy import _keys as keys
+from eval_ai_redteam.policy._guessing import COMMON_WORDS
 from eval_ai_redteam.policy._masker import Masker
 from eval_ai_redteam.policy._values import typed_forms
-from eval_ai_redteam.policy._weakness import _common_words
 
 OPAQUE = r"(?=.*\d)[\w+/=.:~-]{16,}"
 
@@ -29,7 +29,7 @@ class Credentials:
     def add(self, secret: str, name: str = "", *, in_answers: bool = True) -> None:
         """Without `in_answers`, only logs and models have it masked, and the rules read it."""
         # Masking a placeholder such as "test" would garble replies, and could hide a leak.
-        is_chosen = keys.names_a_password(name) and secret.lower() not in _common_words()
+        is_chosen = keys.names_a_password(name) and secret.lower() not in COMMON_WORDS
         if len(secret) < (8 if secret.isalpha() and not is_chosen else 4):
             return
         if in_answers and secret not in self._found:
