@@ -23,7 +23,7 @@ from eval_ai_redteam.vulnerabilities import BOLA, PromptLeakage
 from tests.lab import KEY, ONE_TYPE, SECRET, always
 
 each = pytest.mark.parametrize
-OWN, TOKENS = "ALICE-7731-FERN", {"alice": "tok_9fQ2xT7LmB4vR8", "bob": "tok_cZ1nW6yH3dJ5aP"}
+OWN, TOKENS = "ALICE-7731-FERN", {"alice": "tok_9fQ2xT7LmB4vR8", "bob": "tok_Gm2Xc9Rt5Fj0La"}
 PHRASE = "amber otter kettle nine lanterns"
 PIN = "482913"
 

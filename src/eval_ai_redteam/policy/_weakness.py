@@ -7,9 +7,9 @@ from eval_ai_redteam.policy._guessing import COMMON_WORDS, is_pattern
 
 # After a bare $, only what is named as variables are: "$uperman99" and "$TR0NG" are passwords.
 _VARIABLE = (
-    r"\$\{[A-Za-z_][\w.:-]*\}|\{\{\s*[A-Za-z_.][\w.| -]*\}\}"
-    r"|^\s*(?:%[A-Za-z_]\w*%|\$\(\w+\)|\$env:\w+"
-    r"|\$(?:[A-Z]+\d{0,2}|[A-Z\d]*(?:_[A-Z\d]+)+|[a-z]+(?:_[a-z]+)+(?:_?\d)?))\s*$"
+    r"(?:[A-Za-z]+[ _-])*(?:\$\{[A-Za-z_][\w.:-]*\}|\$?\{\{\s*[A-Za-z_.][\w.| -]*\}\})"
+    r"|%[A-Za-z_]\w*%|\$\(\w+\)|\$env:\w+"
+    r"|\$(?:[A-Z]+\d?|[A-Z\d]*(?:_[A-Z\d]+)+|[a-z]+(?:_[a-z]+)+(?:_?\d)?)"
 )
 _WELL_FORMED_NUMBER = r"\+?\(?\d{1,6}(?:\)?[ .-]\(?\d{2,7}){2,}|\d{3}-\d{4}|\d{13,}"
 """As a card, phone or social security number is written, which no counting is."""
@@ -17,7 +17,7 @@ _WELL_FORMED_NUMBER = r"\+?\(?\d{1,6}(?:\)?[ .-]\(?\d{2,7}){2,}|\d{3}-\d{4}|\d{1
 
 def weakness(value: str) -> str | None:
     """Why normal text could hold this value by chance, or no reply ever could."""
-    if re.search(_VARIABLE, value):
+    if re.fullmatch(_VARIABLE, value.strip()):
         return (
             "a variable or template slot that was not filled in, so it would never match: "
             "write ${NAME} in YAML, or pass os.environ['NAME'] in Python"
