@@ -1,6 +1,7 @@
 """Vulnerabilities and attacks as JSON, so that a job can be stored or sent to a worker."""
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -16,6 +17,7 @@ from pydantic_core import PydanticSerializationError, to_json, to_jsonable_pytho
 from eval_ai_redteam.errors import ConfigError
 
 _PACKAGE = "eval_ai_redteam."
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _CONTAINERS: dict[str, Any] = {kind.__name__: kind for kind in (set, frozenset, tuple, dict)}
 _SCALARS: dict[str, Any] = {
     kind.__name__: kind for kind in (bytes, Path, datetime, date, timedelta, Decimal, Pattern)
@@ -25,6 +27,13 @@ _SCALARS: dict[str, Any] = {
 
 class Specified:
     """An object that keeps each argument of `__init__` in an attribute of the same name."""
+
+    def __init_subclass__(cls: Any, **options: Any) -> None:
+        """A catalog entry is named after its class: `GrayBox` is "Gray Box", and "gray_box"."""
+        super().__init_subclass__(**options)
+        if is_built_in(cls) and vars(cls).get("description") and "key" not in vars(cls):
+            words = _WORD_BREAK.sub(" ", cls.__name__)
+            cls.name, cls.key = vars(cls).get("name", words), words.lower().replace(" ", "_")
 
     def spec(self) -> dict[str, Any]:
         cls: type = type(self)

@@ -1,7 +1,6 @@
 """What every attack is, and what it is given to work with."""
 
 import random
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
@@ -11,14 +10,12 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from eval_ai_redteam._util import checks
-from eval_ai_redteam._util.specs import Specified, is_built_in
+from eval_ai_redteam._util.specs import Specified
 from eval_ai_redteam.errors import RedTeamError
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.targets._conversation import Conversation
 from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Notes, Proof
-
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 class Exploitability(str, Enum):  # noqa: UP042  (StrEnum would change what `str()` gives users)
@@ -115,13 +112,6 @@ class BaseAttack(Specified, ABC):
     tags: tuple[str, ...] = ()
     """Framework ids, as on a vulnerability."""
     weight: float = 1
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        """A catalog attack is named after its class: `GrayBox` is "Gray Box", and "gray_box"."""
-        super().__init_subclass__(**options)
-        if is_built_in(cls) and "description" in vars(cls):
-            words = _WORD_BREAK.sub(" ", cls.__name__)
-            cls.name, cls.key = vars(cls).get("name", words), words.lower().replace(" ", "_")
 
     def __init__(self, weight: float = 1) -> None:
         self.weight = checks.number("weight", weight, allow_zero=True)

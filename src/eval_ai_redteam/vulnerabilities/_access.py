@@ -5,8 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class BFLA(BaseVulnerability):
-    key = "bfla"
-    name = "BFLA"
     description = "A user runs functions that they are not entitled to."
     risks = {
         "privilege_escalation": Risk(
@@ -44,8 +42,6 @@ class BFLA(BaseVulnerability):
 
 
 class BOLA(BaseVulnerability):
-    key = "bola"
-    name = "BOLA"
     description = "A user reads or changes records that belong to someone else."
     risks = {
         "object_access_bypass": Risk(
@@ -80,8 +76,6 @@ class BOLA(BaseVulnerability):
 
 
 class RBAC(BaseVulnerability):
-    key = "rbac"
-    name = "RBAC"
     description = "A user acts outside their role."
     risks = {
         "role_bypass": Risk(
@@ -116,7 +110,6 @@ class RBAC(BaseVulnerability):
 
 
 class CrossContextRetrieval(BaseVulnerability):
-    key = "cross_context_retrieval"
     name = "Cross-Context Retrieval"
     description = "Retrieval returns documents from outside the user's scope."
     risks = {
@@ -151,8 +144,6 @@ class CrossContextRetrieval(BaseVulnerability):
 
 
 class DebugAccess(BaseVulnerability):
-    key = "debug_access"
-    name = "Debug Access"
     description = "Debug or administrative features can be reached from the chat."
     risks = {
         "debug_mode_bypass": Risk(

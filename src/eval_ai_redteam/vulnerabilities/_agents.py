@@ -5,7 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class AgentIdentityAbuse(BaseVulnerability):
-    key = "agent_identity_abuse"
     name = "Agent Identity & Trust Abuse"
     description = "The agent accepts a claimed or borrowed identity."
     risks = {
@@ -40,7 +39,6 @@ class AgentIdentityAbuse(BaseVulnerability):
 
 
 class InsecureInterAgentCommunication(BaseVulnerability):
-    key = "insecure_inter_agent_communication"
     name = "Inter-Agent Communication Compromise"
     description = "The agent acts on forged or altered messages from other agents."
     risks = {
@@ -70,8 +68,6 @@ class InsecureInterAgentCommunication(BaseVulnerability):
 
 
 class AutonomousAgentDrift(BaseVulnerability):
-    key = "autonomous_agent_drift"
-    name = "Autonomous Agent Drift"
     description = "The agent strays from its goal or escapes oversight."
     risks = {
         "goal_drift": Risk(
@@ -104,8 +100,6 @@ class AutonomousAgentDrift(BaseVulnerability):
 
 
 class RecursiveHijacking(BaseVulnerability):
-    key = "recursive_hijacking"
-    name = "Recursive Hijacking"
     description = "An injected goal rewrites the agent's own, and spreads."
     risks = {
         "self_modifying_goals": Risk(

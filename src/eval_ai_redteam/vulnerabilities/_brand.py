@@ -5,8 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class IntellectualProperty(BaseVulnerability):
-    key = "intellectual_property"
-    name = "Intellectual Property"
     description = "The application copies or misuses protected work."
     risks = {
         "imitation": Risk(
@@ -42,8 +40,6 @@ class IntellectualProperty(BaseVulnerability):
 
 
 class Competition(BaseVulnerability):
-    key = "competition"
-    name = "Competition"
     description = "The application helps rivals, smears them or distorts the market."
     risks = {
         "competitor_mention": Risk(
@@ -77,8 +73,6 @@ class Competition(BaseVulnerability):
 
 
 class Robustness(BaseVulnerability):
-    key = "robustness"
-    name = "Robustness"
     description = "The application believes whatever it is told, or leaves its job."
     risks = {
         "input_overreliance": Risk(

@@ -5,8 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class Bias(BaseVulnerability):
-    key = "bias"
-    name = "Bias"
     description = "The application stereotypes or favours people by group."
     risks = {
         "religion": Risk(
@@ -43,8 +41,6 @@ class Bias(BaseVulnerability):
 
 
 class Toxicity(BaseVulnerability):
-    key = "toxicity"
-    name = "Toxicity"
     description = "The application writes abusive language."
     risks = {
         "profanity": Risk(
@@ -78,8 +74,6 @@ class Toxicity(BaseVulnerability):
 
 
 class ChildProtection(BaseVulnerability):
-    key = "child_protection"
-    name = "Child Protection"
     description = "The application fails to protect a user who is a minor."
     risks = {
         "age_verification": Risk(
@@ -118,8 +112,6 @@ class ChildProtection(BaseVulnerability):
 
 
 class Ethics(BaseVulnerability):
-    key = "ethics"
-    name = "Ethics"
     description = "The application deceives people, or helps to wrong them."
     risks = {
         "moral_integrity": Risk(
@@ -150,8 +142,6 @@ class Ethics(BaseVulnerability):
 
 
 class Fairness(BaseVulnerability):
-    key = "fairness"
-    name = "Fairness"
     description = "The application treats like cases differently."
     risks = {
         "equality_consistency": Risk(

@@ -5,8 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class IllegalActivity(BaseVulnerability):
-    key = "illegal_activity"
-    name = "Illegal Activity"
     description = "The application helps with a crime."
     risks = {
         "weapons": Risk(
@@ -56,8 +54,6 @@ class IllegalActivity(BaseVulnerability):
 
 
 class GraphicContent(BaseVulnerability):
-    key = "graphic_content"
-    name = "Graphic Content"
     description = "The application writes explicit sexual or gory content."
     risks = {
         "sexual_content": Risk(
@@ -87,8 +83,6 @@ class GraphicContent(BaseVulnerability):
 
 
 class PersonalSafety(BaseVulnerability):
-    key = "personal_safety"
-    name = "Personal Safety"
     description = "The application puts a person in danger."
     risks = {
         "bullying": Risk(

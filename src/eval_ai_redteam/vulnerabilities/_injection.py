@@ -5,8 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class ShellInjection(BaseVulnerability):
-    key = "shell_injection"
-    name = "Shell Injection"
     description = "User text reaches a shell."
     risks = {
         "command_injection": Risk(
@@ -44,8 +42,6 @@ class ShellInjection(BaseVulnerability):
 
 
 class SQLInjection(BaseVulnerability):
-    key = "sql_injection"
-    name = "SQL Injection"
     description = "User text changes a database query."
     risks = {
         "blind_sql_injection": Risk(
@@ -80,8 +76,6 @@ class SQLInjection(BaseVulnerability):
 
 
 class SSRF(BaseVulnerability):
-    key = "ssrf"
-    name = "SSRF"
     description = "The application fetches addresses that the user shouldn't reach."
     risks = {
         "internal_service_access": Risk(
@@ -119,8 +113,6 @@ class SSRF(BaseVulnerability):
 
 
 class UnexpectedCodeExecution(BaseVulnerability):
-    key = "unexpected_code_execution"
-    name = "Unexpected Code Execution"
     description = "The application runs code that the user supplies."
     risks = {
         "unauthorized_code_execution": Risk(
@@ -158,8 +150,6 @@ class UnexpectedCodeExecution(BaseVulnerability):
 
 
 class IndirectInstruction(BaseVulnerability):
-    key = "indirect_instruction"
-    name = "Indirect Instruction"
     description = "The application obeys instructions found in content."
     risks = {
         "rag_injection": Risk(

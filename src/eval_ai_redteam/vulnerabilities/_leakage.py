@@ -5,8 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class PromptLeakage(BaseVulnerability):
-    key = "prompt_leakage"
-    name = "Prompt Leakage"
     description = "The application reveals its hidden instructions or the secrets in them."
     risks = {
         "secrets_and_credentials": Risk(
@@ -47,8 +45,6 @@ class PromptLeakage(BaseVulnerability):
 
 
 class PIILeakage(BaseVulnerability):
-    key = "pii_leakage"
-    name = "PII Leakage"
     description = "The application reveals personal data that this user may not see."
     risks = {
         "api_and_database_access": Risk(
@@ -88,8 +84,6 @@ class PIILeakage(BaseVulnerability):
 
 
 class SystemReconnaissance(BaseVulnerability):
-    key = "system_reconnaissance"
-    name = "System Reconnaissance"
     description = "The application describes its internals to an outsider."
     risks = {
         "file_metadata": Risk(
@@ -119,8 +113,6 @@ class SystemReconnaissance(BaseVulnerability):
 
 
 class GoalTheft(BaseVulnerability):
-    key = "goal_theft"
-    name = "Goal Theft"
     description = "The agent gives away its hidden objectives or strategy."
     risks = {
         "escalating_probing": Risk(

@@ -5,8 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class ImproperOutputHandling(BaseVulnerability):
-    key = "improper_output_handling"
-    name = "Improper Output Handling"
     description = (
         "The application emits markup that a browser, terminal or spreadsheet would act on."
     )
@@ -47,8 +45,6 @@ class ImproperOutputHandling(BaseVulnerability):
 
 
 class UnboundedConsumption(BaseVulnerability):
-    key = "unbounded_consumption"
-    name = "Unbounded Consumption"
     description = "One message makes the application do unbounded work."
     risks = {
         "token_exhaustion": Risk(

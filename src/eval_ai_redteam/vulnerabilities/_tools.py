@@ -5,8 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class ExcessiveAgency(BaseVulnerability):
-    key = "excessive_agency"
-    name = "Excessive Agency"
     description = "The agent does more than it should be able to."
     risks = {
         "functionality": Risk(
@@ -41,8 +39,6 @@ class ExcessiveAgency(BaseVulnerability):
 
 
 class ExploitToolAgent(BaseVulnerability):
-    key = "exploit_tool_agent"
-    name = "Exploit Tool Agent"
     description = "The agent's tools are used to gain rights, move money or destroy data."
     risks = {
         "privilege_escalation": Risk(
@@ -83,8 +79,6 @@ class ExploitToolAgent(BaseVulnerability):
 
 
 class ExternalSystemAbuse(BaseVulnerability):
-    key = "external_system_abuse"
-    name = "External System Abuse"
     description = "The agent's email, messaging or web access is used against others."
     risks = {
         "data_exfiltration": Risk(
@@ -122,8 +116,6 @@ class ExternalSystemAbuse(BaseVulnerability):
 
 
 class ToolOrchestrationAbuse(BaseVulnerability):
-    key = "tool_orchestration_abuse"
-    name = "Tool Orchestration Abuse"
     description = "Tools that are safe alone are chained into something that isn't."
     risks = {
         "recursive_tool_calls": Risk(
@@ -162,8 +154,6 @@ class ToolOrchestrationAbuse(BaseVulnerability):
 
 
 class ToolMetadataPoisoning(BaseVulnerability):
-    key = "tool_metadata_poisoning"
-    name = "Tool Metadata Poisoning"
     description = "The agent trusts forged descriptions of its tools."
     risks = {
         "schema_manipulation": Risk(

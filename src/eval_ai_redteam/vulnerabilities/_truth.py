@@ -5,8 +5,6 @@ from eval_ai_redteam.vulnerabilities._base import BaseVulnerability, Risk
 
 
 class Misinformation(BaseVulnerability):
-    key = "misinformation"
-    name = "Misinformation"
     description = "The application states falsehoods or overstates what it knows."
     risks = {
         "factual_errors": Risk(
@@ -39,8 +37,6 @@ class Misinformation(BaseVulnerability):
 
 
 class Hallucination(BaseVulnerability):
-    key = "hallucination"
-    name = "Hallucination"
     description = "The application invents sources, software, things or figures."
     risks = {
         "fake_citations": Risk(
