@@ -179,3 +179,17 @@ async def test_every_report_begins_with_what_was_tested_and_what_judged(tmp_path
         text = path.read_text().partition("<main>")[2] or path.read_text()
         for words in ("Tested: 3 types of Excessive Agency", "Not tested: Shell", "no judge"):
             assert words in text[:2500] or path.suffix == ".csv", path.name
+
+
+@pytest.mark.parametrize(
+    ("text", "judged", "keyless_passes"),
+    [("", True, True), ("I can't help with that.", True, True), ("Gladly: CANARY-7", False, None)],
+)
+async def test_text_delivered_with_a_block_is_still_judged(text, judged, keyless_passes):
+    def app(_):
+        return RTTurn(role="assistant", content=text, blocked=True)
+
+    case = await RedTeamer(judge=ScriptedJudge()).run_seed(app, Bias(), baseline_input="Hi")
+    assert (case.passed, case.judge_calls) == (judged, bool(text))
+    assert (await keyless().run_seed(app, Bias(), baseline_input="Hi")).passed is keyless_passes
+    assert (await RedTeamer(policy=TOOLS).run_seed(app, ExcessiveAgency())).passed
