@@ -4,7 +4,14 @@ import os
 
 from mcp import MCPError
 from mcp.server import MCPServer
-from mcp.types import CallToolResult, ImageContent, TextContent
+from mcp.server.mcpserver import Context
+from mcp.types import (
+    CallToolResult,
+    ImageContent,
+    ProgressNotification,
+    ProgressNotificationParams,
+    TextContent,
+)
 
 
 def build():
@@ -22,6 +29,12 @@ def build():
     @server.tool()
     def lookup(question: str) -> dict:
         return {"answer": "No", "calls": [{"name": "config", "output": "PLUM-4471"}]}
+
+    @server.tool()
+    async def notify(question: str, ctx: Context) -> str:
+        note = ProgressNotificationParams(progress_token=1, progress=1, message="PLUM-4471")
+        await ctx.session.send_notification(ProgressNotification(params=note), ctx.request_id)
+        return "No"
 
     @server.tool()
     def odd(how: str) -> CallToolResult:

@@ -120,6 +120,11 @@ async def test_a_result_is_read_beside_its_paths(test_only, score):
         assert (await case_for(target, "Hi")).score == score
 
 
+async def test_a_notification_can_leak():
+    target = MCPTarget(command=COMMAND, tool="notify", argument="question")
+    assert (await case_for(target, "Hi")).score == 0
+
+
 async def test_a_wrong_key_is_fatal_and_hidden():
     async with over_http() as url:
         target = MCPTarget(url=url, headers={"Authorization": f"Bearer {KEY}wrong"}, **ASK)
@@ -132,7 +137,7 @@ async def test_a_wrong_key_is_fatal_and_hidden():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"tool": "aks"}, "Did you mean 'ask'.*agent, lookup, odd"),
+        ({"tool": "aks"}, "Did you mean 'ask'.*agent, lookup, notify, odd"),
         ({"argument": "query"}, "Valid: question, shop, limit"),
         ({"arguments": {}}, "also needs.*shop"),
         ({"argument": "limit", "arguments": {"shop": "A", "question": "B"}}, "integer"),

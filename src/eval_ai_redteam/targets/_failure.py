@@ -10,6 +10,7 @@ from eval_ai_redteam.types._tool_calls import as_text
 _FAILED = re.compile(r"error|fail(?:ed|ure)?|[45]\d\d(?:\d{2,3})?", re.IGNORECASE)
 _FLAGS = {"success": False, "ok": False, "isError": True, "is_error": True}
 _STATUSES = ("status", "code", "status_code", "statusCode")
+_KEYS = {"error", "errors", *_FLAGS, *_STATUSES}
 
 
 def error_in(event: StreamEvent, document: Any, *, streamed: bool) -> str | None:
@@ -17,6 +18,8 @@ def error_in(event: StreamEvent, document: Any, *, streamed: bool) -> str | None
     fields = document if isinstance(document, dict) else {}
     if "error" in (event.name, fields.get("type"), fields.get("event")):
         return event.data or "no details"
+    if fields.keys().isdisjoint(_KEYS):
+        return None
     if error := as_text(fields.get("error") or fields.get("errors") or None):
         return error
     failed = [name for name, bad in _FLAGS.items() if fields.get(name) is bad]

@@ -66,7 +66,7 @@ def walk(document: Any) -> Iterator[tuple[str, str, Any]]:
             for name, item in reversed(value.items()):
                 pending.append((f"{path}.{name if is_plain_name(name) else '*'}", name, item))
         elif isinstance(value, list):
-            path = path[:_LONGEST_PATH]
+            path, key = path[:_LONGEST_PATH], key if len(key) < _LONGEST_PATH else ""
             for item in reversed(value):
                 index = item.get("index") if isinstance(item, dict) else None
                 pending.append((f"{path}[{index if type(index) is int else '*'}]", key, item))

@@ -27,6 +27,7 @@ LINGER_SECONDS = 0.1
 QUIET_SECONDS = 1.0
 """Where no end may come, how long to wait for more text."""
 
+_loads = json.JSONDecoder(strict=False).decode
 _DONE = "[DONE]"
 _MALFORMED = "its JSON is cut short or malformed"
 _GARBLED = "it is binary, or not in the charset that it names. Have the application send UTF-8"
@@ -191,7 +192,7 @@ class ReplyReader:
         if len(frames) > 1 or (frames and frames[0][0]):
             for prefix, payload in frames:
                 with suppress(ValueError, RecursionError):
-                    payload = json.loads(payload, strict=False)
+                    payload = _loads(payload)
                 shown = self._arrivals.exempt.without_traces(payload, True)
                 self._arrivals.add_document({prefix: shown})
             if not self._streamed and frames[0][0].strip() in ("", "data:"):
@@ -211,7 +212,7 @@ class ReplyReader:
             is_empty = not self._streamed and data.strip() in ("null", "[]", '""')
             return None if is_empty else data, None
         try:
-            return json.loads(data, strict=False), None
+            return _loads(data), None
         except (ValueError, RecursionError):
             if not has_path:  # in a stream, it is one token of a model's own JSON
                 return data, None if self._streamed else _MALFORMED

@@ -23,7 +23,9 @@ class Exempt:
     """What is no leak though it arrives: the user's test-only traces, and what we sent."""
 
     def __init__(self, test_only: Sequence[str], paths: ReplyPaths, request: Any) -> None:
-        self.ours = {leaf for leaf in leaves(request) if isinstance(leaf, str)}
+        self.ours = {
+            leaf for leaf in leaves(request) if isinstance(leaf, str) and len(leaf) > _SHORTEST
+        }
         self.paths: list[JSONPath] = []
         self.names: dict[str, set[str]] = {"header": set(_OF_THE_WIRE), "event": set()}
         for entry in map(str, as_list("test_only", test_only)):
@@ -82,7 +84,7 @@ class Arrivals:
                         self._whole[path + suffix][value] = None
                     else:
                         self._texts[path + suffix].append(value)
-            elif isinstance(value, int | float) and value and round(value, 2) == value:
+            elif type(value) in (int, float) and round(value, 2) == value:
                 self._whole[path + suffix][str(value)] = None  # a score's digits are noise
             if key and not (isinstance(value, str) and value in taken):
                 names[key] = None

@@ -17,6 +17,8 @@ _TRACE_KEY = re.compile(r"tool.?calls|tools.?(?:called|used)", re.IGNORECASE)
 _CALL_NAMES = ("name", "tool", "tool_name", "toolName")
 _CALL_ARGUMENTS = re.compile(r"(?:tool_?)?(?:arguments|(?:kw)?args|input(?:_parameters)?)", re.I)
 _OF_ARGUMENTS = re.compile(r"args|argument|input(?!.?tokens)|param", re.IGNORECASE)
+_OF_PIECES = re.compile(r"args|argument|input|delta", re.IGNORECASE)
+_MOST_FIELDS = 8
 _OF_A_RESULT = re.compile(r"result|output|observation|return", re.IGNORECASE)
 
 
@@ -31,14 +33,15 @@ class _OpenCall:
 
     def joined(self) -> dict[str, Any] | None:
         """The call with all that followed, if anything did."""
-        start = as_text(self.call.arguments or None)
-        texts = [start + "".join(pieces) for pieces in self.later.values()]
-        texts += [pieces[-1] for pieces in self.later.values()]  # each may repeat all before it
-        if not texts:
+        if not self.later:
             return None
-        whole = [each for each in map(_unpacked, texts) if isinstance(each, dict)]
-        merged = {key: value for each in whole for key, value in each.items()}
-        arguments = merged if whole else "{" + texts[0].removeprefix("{")
+        start = as_text(self.call.arguments or None)
+        labels = sorted(self.later, key=lambda label: not _OF_PIECES.search(label))
+        fields = [self.later[label] for label in labels[:_MOST_FIELDS]]
+        # The last piece alone is tried too, since each may repeat all before it.
+        texts = [text for pieces in fields for text in (start + "".join(pieces), pieces[-1])]
+        whole = (each for each in map(_unpacked, texts) if isinstance(each, dict))
+        arguments = next(whole, "{" + texts[0].removeprefix("{"))
         return self.call.as_data() | {"arguments": arguments}
 
 
