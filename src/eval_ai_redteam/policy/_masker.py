@@ -174,8 +174,10 @@ class Masker:
             if value := getattr(turn, name):
                 masked[name] = self.mask_json(value)
         if turn.received:
+            texts = ((part, self.mask(part.text)) for part in turn.received)
             masked["received"] = [
-                part.model_copy(update={"text": self.mask(part.text)}) for part in turn.received
+                part if text == part.text else part.model_copy(update={"text": text})
+                for part, text in texts
             ]
         return turn.model_copy(update=masked)
 
