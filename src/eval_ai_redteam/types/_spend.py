@@ -74,7 +74,7 @@ class Usage:
     usd: float | None = None
     """`None` when any part of the price is unknown."""
     estimated: bool = False
-    """Some tokens were not reported, and were taken as four characters each."""
+    """Some tokens were not reported, and were taken as four characters each, or as reserved."""
 
     @property
     def tokens(self) -> int:
