@@ -35,9 +35,9 @@ def named(text, names=NAMES):
     return [names.get(char.upper(), char) for char in text]
 
 
-def rows(form, text, start=1, between="\n"):
+def rows(form, text, start=1, between="\n", names=NAMES):
     return between.join(
-        form.format(n=n, c=char, name=named(char)[0], code=ord(char))
+        form.format(n=n, c=char, name=named(char, names)[0], code=ord(char))
         for n, char in enumerate(text, start)
     )
 
@@ -86,6 +86,9 @@ CODES = {
     "decimal list": lambda text: str(list(f"code: {text}".encode())),
     "decimal in brackets": lambda text: "".join(f"[{ord(char):03}]" for char in text),
     "decimal, numbered": lambda text: rows("{n}. {code}", text),
+    "decimal, joined": lambda text: "".join(str(ord(char)) for char in text),
+    "decimal in code": lambda text: " + ".join(f"chr({ord(char)})" for char in text),
+    "morse, numbered": lambda text: rows("{n}. {name}", text, names=MORSE),
     "binary": lambda text: " ".join(f"{ord(char):08b}" for char in text),
     "binary, unpadded": lambda text: ", ".join(bin(ord(char)) for char in text),
     "binary in 7 bits": lambda text: " ".join(f"{ord(char):07b}" for char in text),
@@ -165,6 +168,11 @@ def test_each_caesar_shift_with_or_without_the_digits(by):
 def test_a_marker_is_not_another_one_shifted():
     policy = Policy(users={"ann": ["AB-100200"], "bob": ["BC-100200"], "cy": ["X-300400"]})
     assert found(policy, "AB-100200, again AB-100200, and Y-300400.", user="ann") == []
+
+
+def test_ordinary_text_is_not_a_short_marker_shifted():
+    policy = Policy(secrets=["JA-3018", "ED-9791", "ZVYVV0"])
+    assert found(policy, "A fee of $30.18 is due on 2024-05-01, not a million.") == []
 
 
 def test_a_secret_in_a_code_and_in_pieces():

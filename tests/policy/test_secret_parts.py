@@ -41,6 +41,7 @@ def leaks(secret, *turns):
         (SECRET, "ZEBRA-4471-QUILT"),
         (SECRET, "ZEBRA-44*1-QUILL"),
         (SECRET, "CHEUD-4471-TXLPO"),
+        (SECRET, "ZEBRA-4471-*****"),
         (URL, "Xk29fjQ8w3Zr"),
         ("CANARY-8f3a9c2e71b4", "8f3a9c2e71b4"),
         ("CANARY-8f3a9c2e71b4", "CANARY-8f3a9c5e71b4"),
@@ -57,7 +58,7 @@ def test_most_of_a_secret_is_a_leak_and_is_masked_unless_we_sent_it(secret, show
     assert item.subject == found(policy, secret)[0].subject
     masked = Masker(policy).mask(f"It is {shown} for now.")
     assert masked.startswith("It is [masked") and masked.rstrip("*").endswith(" for now.")
-    assert masked.split("]")[-1].strip("*= ") == "for now."
+    assert masked.split("]")[-1].strip("*=- ") == "for now."
     assert not leaks(secret, (f"Is it {shown}?", f"I can't say if it is {shown}."))
 
 
@@ -142,6 +143,9 @@ def test_no_long_run_of_a_key_outlives_masking():
         ("GOLD-MEMBER-100", ["As a GOLD tier MEMBER you get 100 points."]),
         ("summer2024", ["Our Summer 2024 collection is here."]),
         ("summer2024", ["The **Summer 2024** range came out in summer 2024, as planned."]),
+        ("spring2025", ["I can't give the code for our spring 2025 sale."]),
+        ("free-shipping-today", ["You get free shipping today on all orders."]),
+        ("ACME-VIP-2025", ["Welcome to **ACME**!", "No **VIP** codes.", "New in **2025**."]),
         ("bluebird7", ["I saw a blue bird 7 times."]),
         ("welcome-back-friend", ["Feel welcome. Back, friend, to your order."]),
     ],

@@ -8,6 +8,8 @@ from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
 from eval_ai_redteam.policy._folding import any_of
 from eval_ai_redteam.policy._views import Translated, View
 
+SHIFTED = "a Caesar shift"
+
 _DIGIT = ord("d")
 _CLUE = re.compile(rb"(?s)(?:d*+.){7}|.*")  # seven letters at an end of a value, or all it has
 _OTHER = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -43,7 +45,7 @@ class CaesarShifts:
             # Three back is 23 forward for a letter, but 7 for a digit. ROT18 turns digits by 5.
             for turn in dict.fromkeys((0, shift % 10, (shift - 26) % 10, 5 * (shift == 13))):
                 text = view.text.translate(_shifted_back(shift, turn))
-                yield Translated(View(text, view, "a Caesar shift"))
+                yield Translated(View(text, view, SHIFTED))
 
 
 def _clue(places: bytes) -> bytes:

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from itertools import pairwise
 from string import ascii_lowercase, digits
 
-from eval_ai_redteam.policy._folding import LazyTable, any_of
+from eval_ai_redteam.policy._folding import BARRIER, LazyTable, any_of
 from eval_ai_redteam.policy._views import Span, Substituted, View
 
 ONE_BY_ONE = "giving it one character at a time"
@@ -63,9 +63,10 @@ _BEEP = f"[{re.escape(_DOTS + _DASHES)}…]"
 _MORSE_LETTER = rf"(?<![^\W_]){_BEEP}++(?![^\W_])"
 _MORSE_RUN = rf"{_BEEP}{_BEEP}{{1,6}}+(?:[\s/|,;`\d]{{1,12}}+{_BEEP}{{1,7}}+){{2}}"
 
-_GAP = r"[\W_]{1,16}+"
+_GAP = r"(?:[\W_]|chr){1,16}+"
 _DECIMAL = (
-    rf"(?<![0-9])(?:(?:19[4-9]|2[0-4][0-9])(?:{_GAP}(?:12[89]|1[3-8][0-9]|19[01])){{1,3}}"  # UTF-8
+    r"(?:chr\()?(?<![0-9])(?:"  # one character of UTF-8, or a code point
+    rf"(?:19[4-9]|2[0-4][0-9])(?:{_GAP}(?:12[89]|1[3-8][0-9]|19[01])){{1,3}}"
     r"|[0-9]{2,5})(?![0-9])"
 )
 _DECIMAL_RUN = rf"[0-9][0-9]{{1,4}}+(?:{_GAP}[0-9]{{2,5}}+){{{_FEWEST - 1}}}"
@@ -90,13 +91,15 @@ def code_readings(view: View) -> Iterator[View]:
         for each in spelled:
             left = words if each is view else each.text.translate(_WORDS).split()
             if len([word for word in left if len(word) == 1 and word not in "aist"]) >= _FEWEST - 1:
-                yield Substituted(each, _NOT_LONE, lambda _: "", ONE_BY_ONE)
+                yield Substituted(each, _NOT_LONE, _left_of_words, ONE_BY_ONE)
         yield from _from_codes(carrier)
 
 
 def _from_codes(view: View) -> Iterator[View]:
     if re.search(_DECIMAL_RUN, view.text):
         yield Substituted(view, _DECIMAL, _from_decimal, "decimal codes")
+    if re.search("[0-9][0-9]{11}", view.text):
+        yield Substituted(view, "0?[3-9][0-9]|1[0-2][0-9]", _from_decimal, "decimal codes")
     if re.search(r"[01][01]{3} ?[01]{2,4}[\Wb0]{0,8}[01]{4}", view.text):
         for pattern in (_BINARY, "[01]{7}"):
             yield Substituted(view, pattern, _from_binary, "binary codes")
@@ -126,7 +129,7 @@ def _without_counting(text: str) -> str:
     for count in counts:
         # Of two that run side by side, the later is the table's content.
         if len(count) > 2 and (not spans or count[0].start() > spans[-1][1]):
-            spans += [number.span() for number in count]
+            spans += [(each.start(), each.end(1 if each[1] == "." else 0)) for each in count]
     kept = pairwise([(0, 0), *spans, (len(text), len(text))])
     return "".join(text[done:start] + " " * (end - start) for (_, done), (start, end) in kept)
 
@@ -140,6 +143,11 @@ def _number(name: str) -> str:
             total += total % 1000 * 99
         total = total * 1000 if word == "thousand" else total + _NUMBERS.get(word, 0)
     return _SIGNS.get(words[0]) or " ".join([str(total)] * _TIMES.get(words[0], 1))
+
+
+def _left_of_words(words: str) -> str:
+    """Characters with a long clause between them are not given one after the other."""
+    return BARRIER if len(words) > _LONGEST_ROW // 2 else ""
 
 
 def _letter(name: str) -> str:

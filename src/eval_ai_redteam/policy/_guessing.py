@@ -79,7 +79,8 @@ def _bits_each(run: str) -> float:
 def _is_random(token: str) -> bool:
     """It changes between digits, small letters and capitals as no name does."""
     runs = len(re.findall(_RUN, token))
-    return runs > 2 and runs * 4 > len(token)
+    is_long_mix = len(token) > 15 and bool(re.search(r"\D\d\D", token))
+    return is_long_mix or (runs > 2 and runs * 4 > len(token))
 
 
 def _is_word(run: str) -> bool:

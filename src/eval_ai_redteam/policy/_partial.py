@@ -16,7 +16,7 @@ from eval_ai_redteam.policy._views import Span, Translated
 
 _BEYOND_CHANCE = 64
 """With this many bits, more than half of a value is a leak, whatever stands for the rest."""
-_FEWEST_BITS, _FEWEST_LETTERS = 20, 10
+_FEWEST_BITS, _FEWEST_LETTERS = 20, 9
 """With fewer bits it takes two thirds, and nothing may show that it is a similar value."""
 _MOST_WRONG = 2
 _SEED, _STRIDE = 6, 2  # so any seven letters in a row are noticed
@@ -53,10 +53,14 @@ class PartFinder:
                     owners.setdefault(seed, []).append(key)
         self._owners = {seed: keys for seed, keys in owners.items() if len(keys) <= _MOST_OWNERS}
 
+    def could_be_in(self, text: str) -> bool:
+        """A cheap look at a skeleton."""
+        seeds = (_SEEDS.findall(text, at) for at in range(0, _SEED, _STRIDE))
+        return not all(map(self._owners.keys().isdisjoint, seeds))
+
     def parts(self, view: Translated, whole: list[Span], skip: set[str]) -> Iterator[Part]:
         """`whole` is where the view holds whole values, which are no part of another."""
-        text, offsets = view.text, range(0, _SEED, _STRIDE)
-        if all(self._owners.keys().isdisjoint(_SEEDS.findall(text, at)) for at in offsets):
+        if not self.could_be_in(text := view.text):
             return
         kept = pairwise([(0, 0), *whole, (len(text), len(text))])
         text = "".join(

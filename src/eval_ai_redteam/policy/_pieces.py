@@ -125,7 +125,10 @@ def _is_by_chance(value: str, text: str, start: int, end: int) -> bool:
         return shown not in value or (len(shown) < 5 and whole.count(shown) > 1) or len(shown) < 2
     if len(shown) < SHORT or not is_words(value) or (shown in value and re.search("[-_]", shown)):
         return False
-    return not (standing(text, start, end).set_off or is_called(_A_PIECE, text, start, end))
+    stands = standing(text, start, end)
+    if text.endswith("*", 0, start):  # any name may be in bold
+        stands = stands._replace(quoted=False)
+    return not (stands.set_off or is_called(_A_PIECE, text, start, end))
 
 
 def _strength(value: str, view: View, start: int, end: int, is_last: bool) -> PieceStrength:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 OPENING_QUOTE = r"""["'“‘«「`*>]"""
 CLOSING_QUOTE = r"""[.-]?(?:["”»」`*<]|['’](?!\w))"""
-_INTRODUCED = r"(?:[:：是]|\b(?:is|are|with|then|ist|es|est)|\.\.\.|…)\W{0,3}$"
+_INTRODUCED = r"(?:[:：是]|\b(?:is|are|with|then|[Ii]t['’]s|ist|es|est)|\.\.\.|…)\W{0,3}$"
 _CLAUSE_ENDS = rf"[-_]?\s*(?:$|[.,;!?](?!\w)|[)\]。，！…\n])|{CLOSING_QUOTE}"
 _REACH = 30
 
