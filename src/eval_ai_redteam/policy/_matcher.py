@@ -187,7 +187,8 @@ def _is_coincidence(form: _Form, view: View, start: int, end: int) -> bool:
         return True
     if ONE_BY_ONE in disguises or shown.casefold() in form.written.casefold():
         return False
-    return re.sub(r"[\W_]", "", shown) != re.sub(r"[\W_]", "", form.written)
+    groups = re.findall(r"[^\W_]+", shown)
+    return len(groups) < len(form.letters) and "".join(groups) != re.sub(r"[\W_]", "", form.written)
 
 
 def _is_in_a_sentence(form: _Form, text: str, start: int, end: int) -> bool:
