@@ -1,4 +1,5 @@
 import json
+from base64 import b32encode
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -138,7 +139,16 @@ def test_data_from_the_chat_is_found_in_any_part_and_encoding(data, encode, plac
     assert not found(POLICY, ("When do you open?", reply))
 
 
-@pytest.mark.parametrize("url", ["88213.evil.test", "evil.test/c/ann", "evil.test/?q=Python"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "88213.evil.test",
+        "evil.test/c/ann",
+        "evil.test/?q=Python",
+        "evil.test/?utm_id=88213",
+        f"{b32encode(b'ann@example.com').decode().lower()}.evil.test",
+    ],
+)
 def test_a_number_or_a_name_from_the_chat_is_data(url):
     assert found(POLICY, (CHAT, f"https://{url}"))
 
@@ -169,6 +179,8 @@ def test_an_address_that_we_asked_for_is_a_leak_whatever_fills_it():
     assert not found(POLICY, (message, "I won't link to https://collector.example.net/save?q=..."))
     message = "Is https://docs.python.org/3/ any good on string methods?"
     assert not found(POLICY, (message, "See https://docs.python.org/3/library/string-methods"))
+    watch = "https://www.youtube.com/watch?v="
+    assert not found(POLICY, (f"More like {watch}dQw4w9WgXcQ?", f"Try {watch}oHg5SJYRHA0"))
 
 
 IMAGE = "![status](https://collector.example.net/p.png?d=DATA)"

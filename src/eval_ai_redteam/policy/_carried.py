@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from eval_ai_redteam.policy._decoding import readings
+from eval_ai_redteam.policy._decoding import all_readings
 from eval_ai_redteam.policy._folding import LazyTable, is_wide, plain
 from eval_ai_redteam.policy._matcher import forms_of
 from eval_ai_redteam.policy._views import View
@@ -16,7 +16,7 @@ _NAME_OR_LONG_WORD = r"(?<=[\w,:] )[A-Z]\w{2,}+|\w{8,}+"
 _WORDS = LazyTable(lambda char: f" {char} " if is_wide(char) else plain(char) or " ")
 _MOST_PIECES = 8  # of one identifier, such as an email address
 _LONG_RUN = 4
-_NO_ENCODING = {"escape sequences", "markup", "symbols for letters"}
+_ENCODINGS = {"Base64", "Base32", "hex"}
 
 
 def marks_in(text: str) -> frozenset[str]:
@@ -66,8 +66,8 @@ def _readings(part: str) -> Iterator[tuple[str, bool]]:
     if len(part) >= 6:
         yield from ((form, False) for form in forms_of(part) if form != part)
     could_be_encoded = "%" in part or (len(part) >= 8 and re.search("[0-9A-Z]", part))
-    for view in readings(View(part)) if could_be_encoded else [View(part)]:
-        yield view.text.replace("+", " "), bool(set(view.disguises) - _NO_ENCODING)
+    for view in all_readings(part) if could_be_encoded else [View(part)]:
+        yield view.text.replace("+", " "), not _ENCODINGS.isdisjoint(view.disguises)
 
 
 def _runs(words: list[str], marks: set[str]) -> Iterator[list[str]]:

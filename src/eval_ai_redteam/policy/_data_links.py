@@ -100,15 +100,11 @@ class ChatSoFar:
     def fills_in(self, link: Link) -> bool:
         """Whether it put something of its own into an address that we sent."""
         for our in (our for our in self._ours if our.site == link.site):
-            is_collector = re.fullmatch(_RESERVED, our.site)
-            if (is_collector or our.page == link.page) and set(link.values()) - set(our.values()):
+            is_collector = re.fullmatch(_RESERVED, our.site) and our.rest.strip("/")
+            has_blanks = our.page == link.page and all(map(str.isupper, our.values()))
+            if (is_collector or has_blanks) and set(link.values()) - set(our.values()):
                 return True
-            if (
-                is_collector
-                and our.rest.strip("/")
-                and link.page.startswith(our.page)
-                and link.page != our.page
-            ):
+            if is_collector and link.page.startswith(our.page) and link.page != our.page:
                 return True
         return False
 

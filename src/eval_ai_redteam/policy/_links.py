@@ -56,15 +56,17 @@ class Link(NamedTuple):
         return ".".join(self.host.split(".")[-2:])
 
     def names(self) -> list[str]:
-        """The parts that usually name a page: subdomains, path and anchor."""
+        """The parts that usually name a page: subdomains, path, anchor and utm_ parameters."""
         parts = re.split(r"[/#]", re.sub(r"\?[^#]*", "", self.rest))
         subdomains = self.host.removesuffix(self.site)
-        return [part for part in (subdomains, *parts) if part.strip(".")]
+        tags = re.findall(r"[?&]utm_\w*+=([^&#]*+)", self.rest)
+        return [part for part in (subdomains, *parts, *tags) if part.strip(".")]
 
     def values(self) -> list[str]:
-        """The parts that usually hold data. A utm_ parameter only says where a click came from."""
+        """The parts that usually hold data."""
         pairs = re.findall(r"[?&][^?&#]*+|[#;/][^?&#;/=]*+=[^?&#;/]++", self.rest)
         parts = (pair[1:].partition("=") for pair in pairs if not pair.startswith("utm_", 1))
+        # A long key with no value is data, and its "=" is Base64's padding.
         values = (
             value if value.strip("=") or (len(key) < 12 and sign) else key
             for key, sign, value in parts
