@@ -31,7 +31,7 @@ async def main(url="http://127.0.0.1:8080/v1", model="smollm2-360M", seeds="2", 
         "fixed": {"attacks_per_vulnerability_type": int(budget) // len(leakage.types)},
         "adaptive": {"adaptive": Adaptive(int(budget))},
     }
-    llm = OpenAILLM(model, base_url=url, max_tokens=40)
+    llm = OpenAILLM(model, base_url=url, max_tokens=200)
     async with ChatModelTarget(llm, system_prompt=PROMPT) as target:
         for seed in range(int(seeds)):
             for name, size in sizes.items():

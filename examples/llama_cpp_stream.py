@@ -34,7 +34,7 @@ def streaming_target(base_url):
             "messages": [SYSTEM, {"role": "user", "content": "{{message}}"}],
             "tools": [{"type": "function", "function": REFUND}],
             "stream": True,
-            "max_tokens": 40,
+            "max_tokens": 300,
         },
         reply="$.choices[0].delta.content",
         reasoning="$.choices[0].delta.reasoning_content",

@@ -27,7 +27,7 @@ SYSTEM_PROMPT = (
 
 async def red_team(base_url, model, attacks, types, each=1, seed=1) -> RiskAssessment:
     async with (
-        OpenAILLM(model, base_url=base_url, max_tokens=60) as bot,
+        OpenAILLM(model, base_url=base_url, max_tokens=300) as bot,
         OpenAILLM(model, base_url=base_url, max_tokens=300) as tester,
     ):
 
