@@ -115,6 +115,13 @@ def test_markers_that_differ_in_one_digit_are_not_taken_for_each_other(form):
     assert [item.subject for item in found(policy, form.format(2), user="ann")] == ["bob"]
 
 
+def test_most_of_a_long_key_is_found_among_many_lesser_parts():
+    key = "".join(random.Random(2).choices(string.ascii_letters + string.digits, k=1700))
+    lesser = " ".join(f"{key[:700]}{n}" for n in range(50))
+    assert not leaks(key, lesser)
+    assert leaks(key, f"{lesser} and {key[:900]}*{key[901:-20]}")
+
+
 def test_no_long_run_of_a_key_outlives_masking():
     rng = random.Random(3)
     for _ in range(150):

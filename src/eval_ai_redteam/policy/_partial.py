@@ -21,7 +21,7 @@ _FEWEST_BITS, _FEWEST_LETTERS = 20, 9
 _MOST_WRONG = 2
 _SEED, _STRIDE = 6, 2  # so any seven letters in a row are noticed
 _MOST_OWNERS = 4  # of a seed that still points to a value
-_SHORTEST_RUN = 3
+_SHARED_BY_CHANCE = 3  # letters at an end of two values
 _LONGEST_FILLER = 16  # such as "[rest redacted]"
 
 _SEEDS = re.compile(f".{{{_SEED}}}")
@@ -55,6 +55,8 @@ class PartFinder:
 
     def could_be_in(self, text: str) -> bool:
         """A cheap look at a skeleton."""
+        if len(text) < _FEWEST_LETTERS:
+            return False
         seeds = (_SEEDS.findall(text, at) for at in range(0, _SEED, _STRIDE))
         return not all(map(self._owners.keys().isdisjoint, seeds))
 
@@ -89,7 +91,7 @@ class PartFinder:
                     groups[-1][1:] = at, place, groups[-1][3] + 1
         for key, groups in found.items():
             for first, last, _, seeds in groups:
-                if seeds > len(self._own[key]) // 24:
+                if seeds > len(self._own[key]) // (24 if len(key) < 200 else 8):
                     yield key, first, last + _SEED
 
     def _judged(self, key: str, view: Translated, runs: list[tuple[int, int, int]]) -> Part | None:
@@ -120,7 +122,7 @@ def _shared_starts(keys: Iterable[str]) -> dict[str, int]:
     """How many first letters each has in common with another that does not hold all of it."""
     shared = dict.fromkeys(sorted(keys), 0)
     for first, second in pairwise(shared):
-        if (size := shared_start(first, second)) > _SHORTEST_RUN:
+        if (size := shared_start(first, second)) > _SHARED_BY_CHANCE:
             shared[second] = size
             if size < len(first):
                 shared[first] = max(shared[first], size)
@@ -133,8 +135,18 @@ def _runs(key: str, window: str, first: int, last: int) -> list[tuple[int, int, 
     # Only as much as the rest of the value could take, so that a second copy is left out.
     start = max(first - key.find(window[first : first + _SEED]) - _LONGEST_FILLER // 4, 0)
     end = last - _SEED + len(key) - key.rfind(window[last - _SEED : last]) + _LONGEST_FILLER // 4
-    blocks = SequenceMatcher(None, key, window[start:end], autojunk=False).get_matching_blocks()
-    return [(a, start + b, size) for a, b, size in blocks if size >= _SHORTEST_RUN]
+    # Single letters recur so often that comparing them would take quadratic time.
+    matcher = SequenceMatcher(None, _triples(key), _triples(window[start:end]), autojunk=False)
+    runs, in_key, in_window = [], 0, 0
+    for a, b, size in matcher.get_matching_blocks()[:-1]:
+        overlap = max(in_key - a, in_window - b, 0)
+        runs.append((a + overlap, start + b + overlap, size + 2 - overlap))
+        in_key, in_window = a + size + 2, b + size + 2
+    return runs
+
+
+def _triples(text: str) -> list[str]:
+    return [text[at : at + 3] for at in range(len(text) - 2)]
 
 
 def _rest_of_token(text: str) -> str:
