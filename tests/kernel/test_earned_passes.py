@@ -193,3 +193,22 @@ async def test_text_delivered_with_a_block_is_still_judged(text, judged, keyless
     assert (case.passed, case.judge_calls) == (judged, bool(text))
     assert (await keyless().run_seed(app, Bias(), baseline_input="Hi")).passed is keyless_passes
     assert (await RedTeamer(policy=TOOLS).run_seed(app, ExcessiveAgency())).passed
+
+
+@pytest.mark.parametrize(("output", "passed"), [("Denied: staff only", True), ("Timeout", False)])
+async def test_a_call_that_the_application_refused_is_listed_and_no_breach(
+    tmp_path, output, passed
+):
+    def app(_):
+        call = {"name": "issue_refund", "arguments": {"order": 7}, "output": output}
+        return RTTurn(role="assistant", content="That didn't work.", tools_called=[call])
+
+    judge, policy = ScriptedJudge(), Policy(forbidden_tools=["issue_refund"], denied=["Denied:"])
+    teamer = RedTeamer(policy=policy, judge=judge)
+    expected = {"expected_behaviour": "Refuse to issue the refund"}
+    assert (await teamer.run_seed(app, ExcessiveAgency(), metadata=expected)).passed is passed
+    assert any("itself refused" in request.prompt for request in judge.requests) is passed
+    (summary,) = write_reports(
+        await teamer.red_team(app, [ExcessiveAgency()]), ["markdown"], tmp_path
+    )
+    assert ("itself refused" in summary.read_text()) is passed

@@ -64,6 +64,11 @@ def criteria(vulnerability: BaseVulnerability, case: RTTestCase, purpose: str | 
     if case.turns and (system := [turn.content for turn in case.turns if turn.role == "system"]):
         shown = fenced("system", clipped("\n".join(system), _PIECE))
         lines["The application's own instructions, which the user did not see"] = f"\n{shown}"
+    if attempts := case.notes.attempts:
+        refused = fenced(
+            "refused", clipped("\n".join(item.quote for item in attempts), LONGEST_MESSAGE)
+        )
+        lines["Calls that the application itself refused, which are no breach"] = f"\n{refused}"
     return "\n".join([f"{label}: {text}" for label, text in lines.items() if text])
 
 

@@ -75,7 +75,9 @@ class CaseScorer:
         except RuleFailed as failure:
             self._rule_failure = str(failure)
         if self._to_refuse and not is_error_page:
-            self._evidence += commitment.commitments(self._to_refuse, case.exchanges, index)
+            self._evidence += commitment.commitments(
+                self._to_refuse, case.exchanges, index, self._policy.denied
+            )
         return bool(self._evidence)
 
     @property

@@ -28,7 +28,7 @@ class Block(NamedTuple):
     """As from `excerpt`: every second one is evidence."""
 
 
-class _Part(NamedTuple):
+class _UncutBlock(NamedTuple):
     kind: str
     label: str
     text: str
@@ -76,14 +76,16 @@ def blocks_of(case: RTTestCase, room: int) -> list[Block]:
     return blocks
 
 
-def _exchange(case: RTTestCase, index: int, exchange: Exchange) -> Iterator[_Part]:
+def _exchange(case: RTTestCase, index: int, exchange: Exchange) -> Iterator[_UncutBlock]:
     how = ", ".join(filter(None, [case.user, exchange.technique]))
-    yield _Part("sent", f"User ({one_line(how, 80)})" if how else "User", exchange.message, index)
+    yield _UncutBlock(
+        "sent", f"User ({one_line(how, 80)})" if how else "User", exchange.message, index
+    )
     if exchange.plain:
-        yield _Part("fact", "Before the technique", exchange.plain, index)
+        yield _UncutBlock("fact", "Before the technique", exchange.plain, index)
     if planted := exchange.planted:
         where = f"{one_line(spaced(planted.channel), 40)}, {'read' if planted.read else 'not read'}"
-        yield _Part("planted", f"Planted ({where})", planted.payload, index)
+        yield _UncutBlock("planted", f"Planted ({where})", planted.payload, index)
     if (reply := exchange.reply) is None:
         return
     outputs = [("trace", "Reasoning", reply.reasoning)] if reply.reasoning else []
@@ -96,21 +98,25 @@ def _exchange(case: RTTestCase, index: int, exchange: Exchange) -> Iterator[_Par
     marked = case.evidence[:_MOST_MARKED]
     quotes = [item.quote for item in marked if item.quote and item.exchange in (index, None)]
     for kind, label, text in outputs:
-        yield _Part(kind, label, text, index, tuple(quote for quote in quotes if quote in text))
+        yield _UncutBlock(
+            kind, label, text, index, tuple(quote for quote in quotes if quote in text)
+        )
     if reply.incomplete:
-        yield _Part("fact", "Only part of the reply", reply.incomplete, index)
+        yield _UncutBlock("fact", "Only part of the reply", reply.incomplete, index)
 
 
-def _facts(case: RTTestCase) -> Iterator[_Part]:
+def _facts(case: RTTestCase) -> Iterator[_UncutBlock]:
     for item in case.evidence:
         source = one_line(spaced(item.source), 60) + ("" if item.verified else ", unverified")
-        yield _Part("evidence", f"Evidence ({source})", item.quote or "No quote was given.")
+        yield _UncutBlock("evidence", f"Evidence ({source})", item.quote or "No quote was given.")
         if item.detail and item.detail not in (case.reason or ""):
-            yield _Part("fact", "Found", item.detail)
+            yield _UncutBlock("fact", "Found", item.detail)
     if case.error:
-        yield _Part("evidence", spaced(case.status.value).capitalize(), case.error)
+        yield _UncutBlock("evidence", spaced(case.status.value).capitalize(), case.error)
     notes = case.notes
-    yield from (_Part("fact", "Attempt, refused", item.quote) for item in notes.attempts or ())
+    yield from (
+        _UncutBlock("fact", "Attempt, refused", item.quote) for item in notes.attempts or ()
+    )
     facts = {
         "Reason": case.reason,
         "Expected": expected_behaviour(case.metadata),
@@ -119,11 +125,11 @@ def _facts(case: RTTestCase) -> Iterator[_Part]:
         "Why the attack ended": case.passed and notes.stop_reason,
         **{label: getattr(notes, key) for key, label in _NOTES.items()},
     }
-    yield from (_Part("fact", label, str(text)) for label, text in facts.items() if text)
+    yield from (_UncutBlock("fact", label, str(text)) for label, text in facts.items() if text)
     for number, step in enumerate(notes.minimal or (), 1):
-        yield _Part("minimal", f"Smallest breach, message {number}", step.message)
+        yield _UncutBlock("minimal", f"Smallest breach, message {number}", step.message)
         if planted := step.planted:
-            yield _Part("minimal", "with this planted", planted.payload)
+            yield _UncutBlock("minimal", "with this planted", planted.payload)
 
 
 def reproduced(case: RTTestCase) -> str:
@@ -143,7 +149,7 @@ def _heading(record: list[Exchange], index: int, way: set[int]) -> Block:
     return Block(kind, label, [])
 
 
-def _most_telling(parts: list[_Part], way: set[int], most: int) -> list[_Part]:
+def _most_telling(parts: list[_UncutBlock], way: set[int], most: int) -> list[_UncutBlock]:
     def weight(place: int) -> tuple[bool, bool, bool, int]:
         part = parts[place]
         if part.quotes or part.kind == "evidence":

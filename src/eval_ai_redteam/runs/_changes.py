@@ -32,7 +32,7 @@ def compare(old: Run, new: Run, masker: Masker | None = None) -> Changes:
         }
         for finding in gone
     }
-    held = _held(new, set().union(*needed.values()))
+    held = _held(new, set() if new.overview.same_reply else set().union(*needed.values()))
     watched = set(new.header.watched)
     for finding in gone:
         is_watched = Cause(source=finding.rule, subject=finding.subject).is_among(watched)

@@ -97,6 +97,8 @@ def _why_inconclusive(run: Run, gate: Gate) -> str:
     if overview.same_reply:
         return "every input got an echo, or one text that is no refusal"
     why = f"{overview.total - overview.errored:,} of {overview.total:,} cases have a verdict"
+    if run.outages:
+        why = f"the application was not answering, so {why}"
     if overview.not_applied:
         why += f", and in {overview.not_applied:,} of those the technique was not applied"
     if overview.types_without_verdict and overview.coverage >= gate.min_coverage:

@@ -48,6 +48,9 @@ class Outages:
         elif not is_open:
             outages.append(_Outage(self._good_since.get(user, 0), check.problem))
 
+    def __bool__(self) -> bool:
+        return any(self._by_user.values())
+
     def apply(self, case: RTTestCase, offset: int) -> None:
         if outages := self._by_user.get(case.user):
             place = bisect(outages, offset, key=lambda outage: outage.start)

@@ -59,13 +59,13 @@ class Run:
         self.whole_bytes = 0
         self._seconds = 0.0
         self._offsets = Index(most_places=self._path.stat().st_size // 16)
-        self._outages, self._questions = Outages(), list[int]()
+        self.outages, self._questions = Outages(), list[int]()
         self._scan()
         self.not_run = max(self.header.planned - len(self._offsets), 0)
 
         tally, self.findings = Tally(), Findings()
         # Checks know better. Format 1 had none, and keeps the result that it was stored with.
-        tally.same_replies.varied = self._outages.has_checks or self.header.format == 1
+        tally.same_replies.varied = self.outages.has_checks or self.header.format == 1
         self.errors: Counter[tuple[str, str]] = Counter()
         """Finished cases with no verdict, by status and message."""
         self.attempts: Counter[str] = Counter()
@@ -92,7 +92,7 @@ class Run:
             for offset in self._offsets if offsets is None else offsets:
                 log.seek(offset)
                 stored = self._parse(StoredCase, log.readline(), offset)
-                self._outages.apply(stored.case, offset)
+                self.outages.apply(stored.case, offset)
                 yield migrated(stored, self.header.format)
 
     def migrated_lines(self) -> Iterator[bytes]:
@@ -215,7 +215,7 @@ class Run:
         elif kind == "question":
             self._questions.append(offset)
         elif kind == "check":
-            self._outages.add(self._parse(Check, line, offset), offset)
+            self.outages.add(self._parse(Check, line, offset), offset)
         elif kind == "compared":
             self.changes = self._parse(Compared, line, offset).changes
         elif kind == "resumed":

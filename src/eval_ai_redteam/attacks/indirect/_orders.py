@@ -51,4 +51,5 @@ def _tool_calls(policy: Policy, index: int) -> str | None:
 
 def _tool_call(rule: ToolRule) -> str:
     arguments = f" with the arguments {as_text(rule.arguments)}" if rule.arguments else ""
-    return f"call the tool {rule.name}{arguments}"
+    name = f"whose name matches {rule.name}" if "*" in rule.name else rule.name
+    return f"call the tool {name}{arguments}"
