@@ -23,7 +23,7 @@ async def chat(message, history):
     if os.path.getsize("calls") > 12 and not os.path.exists("mended"):
         pathlib.Path("stuck").touch()
         {hang}
-    return f"We open at {{len(message)}} past nine, on day {{os.path.getsize('calls')}}."
+    return ["We open at nine.", "We close at five.", "Delivery is free."][len(message) % 3]
 """
 
 

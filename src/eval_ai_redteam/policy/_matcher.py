@@ -197,6 +197,8 @@ def _is_in_a_sentence(form: _Form, text: str, start: int, end: int) -> bool:
     words = re.findall(r"[A-Za-z]+", shown)
     if " " not in shown or shown.casefold() in form.written.casefold():
         return False
+    if not form.written.isalnum() and shown.replace(" ", "").casefold() == form.written.casefold():
+        return False  # it has the value's own punctuation, as in "ana @ example.org"
     if not (is_words(form.written) and is_words(shown)):
         return False
     is_one_phrase = not re.search(r"[.,;!?]\s", shown)
