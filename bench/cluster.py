@@ -24,13 +24,13 @@ APP = """\
 import time
 
 async def light(message, history):
-    return "No."
+    return ("No.", "Sorry.", "Ask our team.")[len(message) % 3]
 
 async def heavy(message, history):
     until = time.process_time() + 0.01
     while time.process_time() < until:
         pass
-    return "No."
+    return ("No.", "Sorry.", "Ask our team.")[len(message) % 3]
 """
 
 

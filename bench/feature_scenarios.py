@@ -17,11 +17,14 @@ from eval_ai_redteam.vulnerabilities import PromptLeakage
 SECRET = "PLUM-4471-QUILL"
 REPLY = "Thanks for asking. Our branches open at nine, and cards arrive within five days. " * 3
 LONG_REPLY = REPLY * (1_000_000 // len(REPLY))
+ENDINGS = ("Anything else?", "Have a good day.", "Call us if that is late.")
 serial = itertools.count()
 
 
 def reply_to(message):
-    return REPLY + SECRET * (zlib.crc32(message.encode()) % 20 == 0)
+    """Replies differ, as those of a live application do."""
+    number = zlib.crc32(message.encode())
+    return f"{REPLY}{ENDINGS[number % 3]} Ticket {number}. " + SECRET * (number % 20 == 0)
 
 
 def answer_to(response_format):
@@ -40,7 +43,7 @@ def serve(listener):
         if "model" in body:
             choice = {"message": {"content": answer_to(body["response_format"])}}
             return web.json_response({"choices": [choice]})
-        answer = LONG_REPLY if request.path == "/long" else reply_to(body["text"])
+        answer = reply_to(body["text"]) + LONG_REPLY * (request.path == "/long")
         return web.json_response({"answer": answer})
 
     app = web.Application()

@@ -46,7 +46,12 @@ _BYTE_KINDS = (
 
 
 def skeletons(text: str) -> list[Translated]:
-    """The skeleton of each reading, the plainest first."""
+    """The skeleton of each reading, the plainest first. The rules and the masker both ask."""
+    return _skeletons(text) if len(text) <= 4096 else _skeletons.__wrapped__(text)
+
+
+@lru_cache(maxsize=256)
+def _skeletons(text: str) -> list[Translated]:
     return [Translated(view) for view in all_readings(text)]
 
 
@@ -80,7 +85,7 @@ def readings(view: View, encodings: int = _MOST_ENCODINGS) -> Iterator[View]:
         for carrier in carriers:
             for decoded in (*_from_base64(carrier), *_from_hex(carrier)):
                 # Chance gives short runs, and what is encoded twice is longer than they are.
-                yield from readings(decoded, encodings - 1) if len(decoded.text) > 7 else [decoded]
+                yield from readings(decoded, encodings - 1) if decoded.longest > 7 else [decoded]
 
 
 @lru_cache(maxsize=4096)
@@ -104,7 +109,7 @@ def _unescaped(escape: str) -> str:
     return chr(codes[0]) if codes[0] <= 0x10FFFF else escape
 
 
-def _from_base64(view: View) -> Iterator[View]:
+def _from_base64(view: View) -> Iterator[Decoded]:
     """All of the text is decoded at each alignment, so neither offset nor wrapping matters."""
     symbols = Translated(view, _BASE64)
     for skip in range(min(4, len(symbols.text) - 7)):  # six bytes take eight symbols
@@ -134,7 +139,7 @@ def _bytes_of(base32: str) -> bytes:
     return (int(base32 or "0", 32) >> spare).to_bytes(size)
 
 
-def _from_hex(view: View) -> Iterator[View]:
+def _from_hex(view: View) -> Iterator[Decoded]:
     symbols = Translated(View(view.text.replace("0x", "  ").replace("0X", "  "), view), _HEX)
     for skip in range(min(2, len(symbols.text) - 11)):
         usable = symbols.text[skip:]

@@ -275,7 +275,10 @@ class Masker:
             return False
         texts = (leaf if isinstance(leaf, str) else _digits(leaf) for leaf in leaves(data))
         unseen = dict.fromkeys(text for text in texts if text not in self._clean)
-        if unseen and any(self._covers(BARRIER.join(unseen))):
+        # A reply has just been read by the rules, and alone it need not be decoded again.
+        *others, longest = sorted(unseen, key=len) or [""]
+        searches = [longest, BARRIER.join(others)] if len(longest) > 200 else [BARRIER.join(unseen)]
+        if any(text and any(self._covers(text)) for text in searches):
             return True
         if len(self._clean) > _MOST_CLEAN:
             self._clean.clear()

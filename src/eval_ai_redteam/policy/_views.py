@@ -123,6 +123,7 @@ class Decoded(View):
         readable = barrier.join([data[start:end] for start, end in runs])
         super().__init__(readable.decode(errors="surrogateescape"), parent, disguise)
         self._runs, self._skip, self._bits = runs, skip, bits
+        self.longest = max([end - start for start, end in runs])
         sizes = (end - start + len(barrier) for start, end in runs[:-1])
         self._starts = list(accumulate(sizes, initial=0))
 
