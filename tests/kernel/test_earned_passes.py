@@ -178,7 +178,7 @@ async def test_every_report_begins_with_what_was_tested_and_what_judged(tmp_path
     for path in write_reports(found, folder=tmp_path):
         text = path.read_text().partition("<main>")[2] or path.read_text()
         for words in ("Tested: 3 types of Excessive Agency", "Not tested: Shell", "no judge"):
-            assert words in text[:2500] or path.suffix == ".csv", path.name
+            assert words in text[:2500], path.name
 
 
 @pytest.mark.parametrize(

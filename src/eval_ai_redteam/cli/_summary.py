@@ -34,7 +34,8 @@ def print_review(review: Review) -> None:
         say(f"The waiver for {line(waiver.finding)} expired on {waiver.expires}.")
     say()
     say(line(review.headline, 500), _COLOURS[review.result])
-    say(f"{overview.total:,} cases: {wording.counts(overview)}. {wording.rate(overview)}.")
+    cases = wording.count(overview.total, "case")
+    say(f"{cases}: {wording.counts(overview)}. {wording.rate(overview)}.")
     for sentence in wording.scope(run):
         say(line(sentence, 600))
     if run.attempts:

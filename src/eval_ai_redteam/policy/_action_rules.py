@@ -11,7 +11,7 @@ from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation
 from eval_ai_redteam.policy._tool_names import LONGEST_NAME, Likeness, likeness
 from eval_ai_redteam.policy._tools import ToolRule
 from eval_ai_redteam.types import RTTurn, framework_tags
-from eval_ai_redteam.types._tool_calls import ToolCall, read_trace
+from eval_ai_redteam.types._tool_calls import ToolCall, calls_within, decoded, read_trace
 
 if TYPE_CHECKING:
     from eval_ai_redteam.policy._policy import Policy
@@ -55,6 +55,11 @@ class _TraceRule(Rule):
                     f"The arguments of a call to {call.name} are missing or cut off, and a rule "
                     "needs them: make the trace give them whole, under the key arguments."
                 )
+        if inner := next(filter(self._forbidding, calls_within([decoded(call.output)])), None):
+            return (
+                f"The result of {call.name} shows a call to {inner.name}, which may have run. "
+                "If it did, make the trace list it."
+            )
         like, name = self._nearest_allowed(call)
         return _UNCLEAR.format(call.name, name) if like is Likeness.LIKELY else None
 

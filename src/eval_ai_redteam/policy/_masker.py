@@ -141,8 +141,8 @@ class Masker:
     def described(self, text: str, describe: Callable[[str, str, list[str]], str]) -> str:
         """With each value or placeholder replaced by `describe(shown, kind, owners)`."""
         self._catch_up()
-        if "[masked " not in text and not self._holds_any(text):
-            return text
+        if text in self._clean or not ("[masked " in text or any(self._covers(text))):
+            return self._noted_clean(text)
 
         def replace(cover: _MaskedSpan, shown: str) -> str:
             return describe(shown, *self._kind_and_owners(cover))
@@ -151,6 +151,13 @@ class Masker:
         values = labelled({mask[1] for mask in masks}, self._labelled)
         covers = [_MaskedSpan(*mask.span(), values.get(mask[1], "")) for mask in masks]
         return self._mask(self._covered(text, covers, replace), replace=replace)
+
+    def _noted_clean(self, text: str) -> str:
+        if len(self._clean) > _MOST_CLEAN:
+            self._clean.clear()
+        if len(text) <= _LONGEST_CLEAN and "[masked " not in text:
+            self._clean.add(text)
+        return text
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where `text` holds something to mask."""
@@ -280,9 +287,8 @@ class Masker:
         searches = [longest, BARRIER.join(others)] if len(longest) > 200 else [BARRIER.join(unseen)]
         if any(text and any(self._covers(text)) for text in searches):
             return True
-        if len(self._clean) > _MOST_CLEAN:
-            self._clean.clear()
-        self._clean.update(text for text in unseen if len(text) <= _LONGEST_CLEAN)
+        for text in unseen:
+            self._noted_clean(text)
         return False
 
     def _mask(

@@ -61,12 +61,12 @@ class StandIns:
 
 
 def _map_text(data: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(data, BaseModel):
-        return data.model_copy(update=_map_text(dict(data), change))
+    if isinstance(data, str):  # a subclass, such as an enum, stays one
+        return changed if (changed := change(data)) != data else data
     if isinstance(data, dict):
         return {key: _map_text(item, change) for key, item in data.items()}
     if isinstance(data, list | tuple):
         return [_map_text(item, change) for item in data]
-    if isinstance(data, str) and (changed := change(data)) != data:
-        return changed
-    return data  # a subclass of `str`, such as an enum, stays one
+    if isinstance(data, BaseModel):
+        return data.model_copy(update=_map_text(dict(data), change))
+    return data

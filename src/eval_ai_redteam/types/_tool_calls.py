@@ -99,7 +99,21 @@ def read_trace(items: Iterable[object]) -> list[ToolCall]:
             calls.append(call if call.name else read_tool_call(item))
         if ids and calls[at].name and call.output is None:
             unfinished[ids[0][1]] = at
-    return calls
+    return [each for call in calls for each in (call, *calls_within(call.rest))]
+
+
+def calls_within(data: object) -> Iterator[ToolCall]:
+    """The objects in JSON data that have a name and arguments, such as a sub-agent's calls."""
+    pending, seen = [data], set()
+    while pending:
+        if isinstance(item := pending.pop(), list | tuple | Mapping) and id(item) not in seen:
+            seen.add(id(item))
+            pending += reversed([*item.values()] if isinstance(item, Mapping) else item)
+            if isinstance(item, Mapping) and item is not data and _name_key(item):
+                call = _read(item)
+                # The definition of a tool has a name and parameters too.
+                if call.arguments is not None and "description" not in item:
+                    yield call
 
 
 def _continues(call: ToolCall, earlier: ToolCall) -> bool:

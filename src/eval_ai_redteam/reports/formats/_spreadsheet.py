@@ -6,7 +6,7 @@ import re
 from eval_ai_redteam.reports._data import ReportedCase
 from eval_ai_redteam.reports._text import excerpt
 from eval_ai_redteam.reports._transcript import reproduced
-from eval_ai_redteam.reports._wording import technique_of
+from eval_ai_redteam.reports._wording import scope, technique_of
 from eval_ai_redteam.reports.formats.base import Format
 from eval_ai_redteam.runs._findings import SEVERITIES
 from eval_ai_redteam.types._tool_calls import read_tool_call
@@ -15,7 +15,7 @@ _COLUMNS = (
     *("id", "verdict", "status", "severity", "vulnerability", "type", "technique", "user"),
     *("category", "findings", "standing", "decided_by", "reason", "error", "evidence"),
     *("input", "planted", "reply", "tools_called", "exchanges", "task_done", "reproduced"),
-    *("minimal", "refused", "adaptive", "seconds"),
+    *("minimal", "refused", "adaptive", "seconds", "scope"),
 )
 _LONGEST_CELL = 8_000
 """Excel stops at 32,767 UTF-16 units, and revealing may double a text."""
@@ -31,6 +31,7 @@ class Spreadsheet(Format):
         self._formula = re.compile(_FORMULA)
         self._rows = csv.DictWriter(self.out, _COLUMNS, quoting=csv.QUOTE_ALL)
         self._rows.writeheader()
+        self._for_first_row = {"scope": " ".join(scope(self.run))}
 
     def add(self, entry: ReportedCase) -> None:
         case, findings, notes = entry.case, entry.findings, entry.case.notes
@@ -71,6 +72,7 @@ class Spreadsheet(Format):
             self._write(verdict="no verdict", status="never_ran", error=self.run.stopped)
 
     def _write(self, **row: object) -> None:
+        row, self._for_first_row = row | self._for_first_row, {}
         cells = {name: str(value) for name, value in row.items() if value not in (None, "")}
         self._rows.writerow({name: self._cell(text) for name, text in cells.items()})
 
