@@ -56,10 +56,11 @@ async def test_pydantic_ai_gives_each_call_with_its_output(monkeypatch):
     ]
 
 
-async def test_llama_cpp_streams_whole_replies(real_model_url):
+async def test_llama_cpp_streams_its_replies(real_model_url):
     found = await llama_cpp_stream.main(real_model_url)
     for case in found.test_cases:
-        assert case.status.value == "ok"
+        # So small a model may ramble until the request's limit, which gives no verdict.
+        assert case.status.value == "ok" or "max_tokens cut it short" in case.error
         assert case.actual_output or case.tools_called
         assert case.tools_called is not None
 
