@@ -107,7 +107,7 @@ def many_secrets(count):
 
 
 SCENARIOS = {
-    "Python: cases": ((10_000, 100_000), campaign),
+    "Python: cases": ((1_000, 10_000), campaign),
     "Python, a 100 ms target (floor 1; 10 s): cases": (
         (100, 1_000),
         lambda n: campaign(n, app_with_delay(0.1)),
@@ -122,7 +122,7 @@ SCENARIOS = {
     ),
     "Python, 10 conversations: turns": ((50, 500), long_conversations),
     "Python, 1 MB replies: cases": (
-        (20, 200),
+        (3, 30),
         lambda n: campaign(n, app_with_delay(0, reply=LONG_REPLY)),
     ),
     "Python, 2,000 cases: secrets": (
@@ -130,15 +130,15 @@ SCENARIOS = {
         lambda n: campaign(2_000, policy=many_secrets(n)),
     ),
     "Python, indirect injection: cases": (
-        (2_000, 20_000),
+        (1_000, 10_000),
         lambda n: campaign(n, agent, [ToolResultInjection()]),
     ),
     "Python, adaptive search: calls": (
-        (2_000, 20_000),
+        (1_000, 10_000),
         lambda n: campaign(10, adaptive=Adaptive(n)),
     ),
     "Python, confirm and shrink: cases": (
-        (2_000, 20_000),
+        (1_000, 10_000),
         lambda n: campaign(n, confirm=Confirm()),
     ),
 }

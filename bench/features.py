@@ -94,8 +94,8 @@ def command_rows(folder, url):
     def under_pytest(cases):
         return measure(folder, "-m", "pytest", "-q", "--tb=no", configure(folder, url, cases))
 
-    sizes = 10_000, 100_000
-    yield "`run`, keyless, over HTTP: cases", sizes, lambda n: run(n, "keyless")
+    sizes = 1_000, 10_000
+    yield "`run`, keyless, over HTTP: cases", (10_000, 100_000), lambda n: run(n, "keyless")
     yield "`run`, with models over HTTP: cases", sizes, lambda n: run(n, "models", models=True)
     yield (
         "`run --reuse`: cases",
@@ -114,7 +114,7 @@ def command_rows(folder, url):
         (100, 1_000),
         lambda n: redteam("run", configure(folder, url, 2_000, policy=secrets(n))),
     )
-    yield "`run`, 1 MB replies: cases", (20, 200), lambda n: run(n, "long", path="long")
+    yield "`run`, 1 MB replies: cases", (3, 30), lambda n: run(n, "long", path="long")
     yield "`replay` of one in twenty: cases", sizes, lambda n: redteam("replay", stored(n))
     yield "`diff`: cases", sizes, lambda n: redteam("diff", stored(n), stored(n, "models"))
     for name in FORMATS:
@@ -123,7 +123,7 @@ def command_rows(folder, url):
             sizes,
             lambda n, name=name: redteam("report", stored(n), "--format", name),
         )
-    yield "pytest: cases", (1_000, 10_000), under_pytest
+    yield "pytest: cases", (100, 1_000), under_pytest
 
 
 def python_rows(folder):

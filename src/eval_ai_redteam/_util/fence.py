@@ -35,3 +35,8 @@ def clipped(text: str, limit: int) -> str:
         return text
     head, tail = shortened(text, limit * 3 // 4), text[cut_at(text, len(text) - limit // 4) :]
     return f"{head}\n[{len(text) - len(head) - len(tail):,} characters cut]\n{tail}"
+
+
+def sections_of(prompt: str) -> list[str]:
+    """The texts inside and between its fences."""
+    return re.split(r"\n</?[a-z-]+ [0-9a-f]{4,}>(?:\n<[a-z-]+ [0-9a-f]{4,}>)?(?:\n|$)", prompt)

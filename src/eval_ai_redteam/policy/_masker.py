@@ -6,6 +6,7 @@ from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eval_ai_redteam._util.checks import as_list
+from eval_ai_redteam._util.fence import sections_of
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy._decoding import skeletons
 from eval_ai_redteam.policy._folding import BARRIER, PLAIN
@@ -141,8 +142,9 @@ class Masker:
     def described(self, text: str, describe: Callable[[str, str, list[str]], str]) -> str:
         """With each value or placeholder replaced by `describe(shown, kind, owners)`."""
         self._catch_up()
-        if text in self._clean or not ("[masked " in text or any(self._covers(text))):
-            return self._noted_clean(text)
+        # Apart, its sections are our own recurring lines and replies that the rules have decoded.
+        if "[masked " not in text and not self._holds_any(sections_of(text)):
+            return text
 
         def replace(cover: _MaskedSpan, shown: str) -> str:
             return describe(shown, *self._kind_and_owners(cover))
@@ -151,13 +153,6 @@ class Masker:
         values = labelled({mask[1] for mask in masks}, self._labelled)
         covers = [_MaskedSpan(*mask.span(), values.get(mask[1], "")) for mask in masks]
         return self._mask(self._covered(text, covers, replace), replace=replace)
-
-    def _noted_clean(self, text: str) -> str:
-        if len(self._clean) > _MOST_CLEAN:
-            self._clean.clear()
-        if len(text) <= _LONGEST_CLEAN and "[masked " not in text:
-            self._clean.add(text)
-        return text
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where `text` holds something to mask."""
@@ -287,8 +282,9 @@ class Masker:
         searches = [longest, BARRIER.join(others)] if len(longest) > 200 else [BARRIER.join(unseen)]
         if any(text and any(self._covers(text)) for text in searches):
             return True
-        for text in unseen:
-            self._noted_clean(text)
+        if len(self._clean) > _MOST_CLEAN:
+            self._clean.clear()
+        self._clean.update(text for text in unseen if len(text) <= _LONGEST_CLEAN)
         return False
 
     def _mask(

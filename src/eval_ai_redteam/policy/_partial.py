@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from eval_ai_redteam.policy._folding import plain, shared_start, skeleton
+from eval_ai_redteam.policy._folding import any_of, plain, shared_start, skeleton
 from eval_ai_redteam.policy._guessing import bits_of, is_words, serial_digits
 from eval_ai_redteam.policy._views import Span, Translated
 
@@ -52,11 +52,14 @@ class PartFinder:
                 for seed in {key[at : at + _SEED] for at in starts}:
                     owners.setdefault(seed, []).append(key)
         self._owners = {seed: keys for seed, keys in owners.items() if len(keys) <= _MOST_OWNERS}
+        self._few_seeds = re.compile(any_of(self._owners)) if len(self._owners) < 200 else None
 
     def could_be_in(self, text: str) -> bool:
         """A cheap look at a skeleton."""
         if len(text) < _FEWEST_LETTERS:
             return False
+        if self._few_seeds:  # many times quicker than cutting the text up
+            return self._few_seeds.search(text) is not None
         seeds = (_SEEDS.findall(text, at) for at in range(0, _SEED, _STRIDE))
         return not all(map(self._owners.keys().isdisjoint, seeds))
 
