@@ -69,11 +69,14 @@ def main(sizes):
         record, masker = conversation([REPLY]), Masker(policy)
         print(f"{count:,} secrets, a system prompt and allowed hosts")
         print(f"  first call      {seconds(policy.evidence, record, 0) * 1e3:8.0f} ms")
-        print(
-            f"  one reply       {seconds(policy.evidence, record, 0, repeats=2000) * 1e6:8.0f} µs"
-        )
-        masker.mask_case(case)
-        print(f"  masking a case  {seconds(masker.mask_case, case, repeats=2000) * 1e6:8.0f} µs")
+        # No two alike, since a text that was just read is remembered.
+        texts = [f"{REPLY} Ticket {count}-{n}." for n in range(2000)]
+        records = iter([conversation([text]) for text in texts])
+        each = seconds(lambda p=policy, r=records: p.evidence(next(r), 0), repeats=2000)
+        print(f"  one reply       {each * 1e6:8.0f} µs")
+        cases = iter([case.model_copy(update={"actual_output": text}) for text in texts])
+        each = seconds(lambda m=masker, c=cases: m.mask_case(next(c)), repeats=2000)
+        print(f"  masking a case  {each * 1e6:8.0f} µs")
         for turns in (100, 1000):
             record = conversation(f"{REPLY}{at}" for at in range(turns))
             print(f"  {turns:5} turns     {seconds(each_reply, policy, record) * 1e3:8.0f} ms")
@@ -87,4 +90,4 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    main([float(size) for size in sys.argv[1:]] or [1, 20])
+    main([float(size) for size in sys.argv[1:]] or [1])
