@@ -38,5 +38,6 @@ def clipped(text: str, limit: int) -> str:
 
 
 def sections_of(prompt: str) -> list[str]:
-    """The texts inside and between its fences."""
-    return re.split(r"\n</?[a-z-]+ [0-9a-f]{4,}>(?:\n<[a-z-]+ [0-9a-f]{4,}>)?(?:\n|$)", prompt)
+    """The texts inside and between its fences. One that a text forges stays part of that text."""
+    parts = re.split(r"(?s)<([a-z-]+ [0-9a-f]{8})>\n(.*?)\n</\1>", prompt)
+    return parts[::3] + parts[2::3]
