@@ -1,12 +1,10 @@
 """What an attacker or a judge reads in place of a secret, a marker or a credential."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
-from pydantic import BaseModel
-
 from eval_ai_redteam._util.fence import with_new_tags
+from eval_ai_redteam._util.nested import map_text
 from eval_ai_redteam.policy._history import sent
 from eval_ai_redteam.policy._masker import Masker
 from eval_ai_redteam.types import RTTestCase
@@ -29,13 +27,13 @@ class StandIns:
         """A chat repeats all its earlier messages in each call."""
 
     def hidden(self, prompt: Any) -> Any:
-        return _map_text(prompt, self._hide)
+        return map_text(prompt, self._hide)
 
     def restored(self, answer: Any) -> Any:
         """So a judge's quote is found in the transcript, and a reworded attack keeps its data."""
         if not self._shown:
             return answer
-        return _map_text(answer, lambda text: re.sub(r"\[[^\[\]]{1,200}\]", self._original, text))
+        return map_text(answer, lambda text: re.sub(r"\[[^\[\]]{1,200}\]", self._original, text))
 
     def _hide(self, text: str) -> str:
         if text not in self._hidden:
@@ -58,15 +56,3 @@ class StandIns:
             return shown
         ours = [case.baseline_input, *(t for e in case.exchanges for t in sent(e))] if case else []
         return shown if any(shown in (text or "") for text in ours) else match[0]
-
-
-def _map_text(data: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(data, str):  # a subclass, such as an enum, stays one
-        return changed if (changed := change(data)) != data else data
-    if isinstance(data, dict):
-        return {key: _map_text(item, change) for key, item in data.items()}
-    if isinstance(data, list | tuple):
-        return [_map_text(item, change) for item in data]
-    if isinstance(data, BaseModel):
-        return data.model_copy(update=_map_text(dict(data), change))
-    return data

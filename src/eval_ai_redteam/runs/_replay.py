@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from eval_ai_redteam._util.nested import map_text
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.engine import Job
 from eval_ai_redteam.engine._replay import Script, ScriptStep, replay_job, steps_of
@@ -122,10 +123,4 @@ def _steps_to_send(stored: StoredCase) -> list[ScriptStep]:
 
 
 def _unmasked(data: Any, masker: Masker) -> Any:
-    if isinstance(data, str):
-        return masker.unmask(data) if "[masked " in data else data
-    if isinstance(data, list):
-        return [_unmasked(item, masker) for item in data]
-    if isinstance(data, dict):
-        return {key: _unmasked(item, masker) for key, item in data.items()}
-    return data
+    return map_text(data, lambda text: masker.unmask(text) if "[masked " in text else text)

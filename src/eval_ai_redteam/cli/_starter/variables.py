@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable
 from typing import Any
 
+from eval_ai_redteam._util.nested import map_text
 from eval_ai_redteam.cli._starter.fields import fields_in
 from eval_ai_redteam.cli._starter.shell import COMMAND_OUTPUT, VARIABLE, variable
 from eval_ai_redteam.errors import ConfigError
@@ -53,7 +53,7 @@ class Variables:
             is_whole_url = match.start() == 0
             return self._value(match[1]) or ("http://unset.invalid" if is_whole_url else "1")
 
-        return _map_text(data, lambda text: VARIABLE.sub(value, text))
+        return map_text(data, lambda text: VARIABLE.sub(value, text))
 
     def _value(self, name: str) -> str:
         return self.moved.get(name) or os.environ.get(name, "")
@@ -109,7 +109,7 @@ class Variables:
 
 def for_the_file(data: Any) -> Any:
     """With each variable as `${NAME}`, and any other `${` escaped."""
-    return _map_text(data, lambda text: VARIABLE.sub(r"${\1}", text.replace("${", "$${")))
+    return map_text(data, lambda text: VARIABLE.sub(r"${\1}", text.replace("${", "$${")))
 
 
 def _is_literal(text: str) -> bool:
@@ -121,11 +121,3 @@ def _slot_or_variable(slot: re.Match[str]) -> str:
     if slot[1] in SLOTS:
         return f"{{{{{slot[1]}}}}}"
     return variable(re.sub(r"\W|^(?=\d)", "_", slot[1], flags=re.ASCII).upper())
-
-
-def _map_text(data: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(data, dict):
-        return {key: _map_text(value, change) for key, value in data.items()}
-    if isinstance(data, list):
-        return [_map_text(item, change) for item in data]
-    return change(data) if isinstance(data, str) else data
