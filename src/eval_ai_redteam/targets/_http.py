@@ -77,7 +77,10 @@ class HTTPTarget(NetworkTarget):
         async with (
             self._transport.client(state[self, "cookies"], partial(self._observe, call)) as client,
             client.request(
-                self._method, url, headers=call.headers, data=self._payload(call)
+                self._method,
+                url,
+                headers=call.headers | call.session.headers,
+                data=self._payload(call),
             ) as response,
         ):
             if call.page and call.page.block is None:

@@ -23,6 +23,8 @@ class Session:
     """A target that knows what this call cost says so here."""
     unfinished: RTTurn | None = None
     """What had arrived when this call failed or was cancelled. It can leak like any reply."""
+    headers: dict[str, str] = field(default_factory=dict)
+    """Extra headers for this call, such as `traceparent`. An HTTP message request sends them."""
     _id: str | None = None
 
     @property
