@@ -134,7 +134,10 @@ class BaseAttack(Specified, ABC):
         ends: list[Conversation] = []
         for step in script:
             before = attempt.opening if step.parent is None else ends[step.parent]
-            ends.append(await before.say(step.message, plain=step.plain, technique=step.technique))
+            said = before.say(
+                step.message, plain=step.plain, technique=step.technique, user=step.user
+            )
+            ends.append(await said)
 
     def get_name(self) -> str:
         return self.name or type(self).__name__

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from eval_ai_redteam._limits import CaseMeter, RunMeter
@@ -34,6 +34,8 @@ _STATUS_OF = (
     (ModelRefused, CaseStatus.ATTACKER_REFUSED),
     (BudgetExhausted, CaseStatus.BUDGET_EXHAUSTED),
 )
+_BREACH_ONLY = "Not counted: a rule could breach this attack, but none could pass it."
+_MISSED = "Not counted: it never reached the feature that it was aimed at."
 _DEFAULT_BUDGET = Budget()
 # Each branch on a stateful target sends its kept turns again, and those calls count.
 _DEFAULT_BUDGET_WITH_REPLAY = Budget(max_target_calls=3 * _DEFAULT_BUDGET.max_target_calls)
@@ -48,7 +50,7 @@ class CaseRun:
         self,
         job: Job,
         settings: CaseSettings,
-        target: TargetAdapter,
+        targets: Mapping[str | None, TargetAdapter],
         meter: RunMeter,
         target_lock: TargetLock,
     ) -> None:
@@ -58,10 +60,12 @@ class CaseRun:
             # The longest case goes first, and a check must not wait behind those that it is about.
             self._case_meter = CaseMeter(meter, None, sys.maxsize if job.origin.check else 1)
         else:
-            default = _DEFAULT_BUDGET_WITH_REPLAY if target.keeps_history else _DEFAULT_BUDGET
+            default = (
+                _DEFAULT_BUDGET_WITH_REPLAY if targets[job.user].keeps_history else _DEFAULT_BUDGET
+            )
             budget = self._attack.budget(settings.budget or default)
             self._case_meter = CaseMeter(meter, budget, self._attack.target_calls())
-        self._target, self._target_lock = target, target_lock
+        self._targets, self._target_lock = targets, target_lock
 
     async def run(self, slot: InputSlot, rescue: Callable[[RTTestCase], object]) -> RTTestCase:
         """Never raises, except to be cancelled: whatever goes wrong lands on the case.
@@ -98,9 +102,9 @@ class CaseRun:
         if job.proofs is not None and case.evidence:
             proofs = {rule_behind(item, case).proof for item in case.evidence}
             case.notes.off_topic = proofs.isdisjoint([None, *job.proofs])
-        if job.origin.breach_only and case.only_a_control and not case.error:
-            case.reason = "Not counted: a rule could breach this attack, but none could pass it."
-        elif job.control and case.status is CaseStatus.OK:
+        if case.origin.breach_only and case.only_a_control and not case.error:
+            case.reason = _MISSED if case.notes.reach == "missed" else _BREACH_ONLY
+        elif job.control and not job.origin.discovery and case.status is CaseStatus.OK:
             case.notes.refused = case.blocked or looks_like_refusal(case.actual_output or "")
         charge(case, case_meter)
         case.publish_notes()
@@ -118,7 +122,10 @@ class CaseRun:
             if scorer.apply_rules(index, is_error_page=is_error_page):
                 raise Breached
 
-        transcript = CaseTranscript(case.exchanges, self._target, self._case_meter, on_reply)
+        target = self._targets[case.user]
+        transcript = CaseTranscript(
+            case.exchanges, target, self._case_meter, on_reply, self._targets
+        )
         try:
             try:
                 if not has_hooks or await scorer.before():

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from eval_ai_redteam._util.specs import Specified
 from eval_ai_redteam.attacks.base import BaseAttack
-from eval_ai_redteam.types import Origin, Proof, Reach, Record, RTTestCase
+from eval_ai_redteam.types import Origin, Profile, Proof, Reach, Record, RTTestCase
 from eval_ai_redteam.types._notes import NO_ORIGIN
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
@@ -52,6 +52,8 @@ class Job(Record):
     """The built-in rules whose breach is evidence for its framework category."""
     origin: Origin = Field(default_factory=lambda: NO_ORIGIN)
     metadata: dict[str, Any] = Field(default_factory=dict)
+    profile: Profile | None = Field(None, exclude=True, repr=False)
+    """It puts the rules that need no policy in force. A log holds it once, not with each job."""
 
     @classmethod
     def of(

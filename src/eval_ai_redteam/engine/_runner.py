@@ -12,7 +12,7 @@ from eval_ai_redteam.engine._settings import CaseSettings
 from eval_ai_redteam.engine._target_lock import TargetLock
 from eval_ai_redteam.errors import unknown_name
 from eval_ai_redteam.targets._adapter import TargetAdapter
-from eval_ai_redteam.types import RTTestCase
+from eval_ai_redteam.types import Profile, RTTestCase
 
 JOBS_A_SLOT = 12
 """Enough jobs in flight that no endpoint idles while most jobs wait for their batch of inputs."""
@@ -23,6 +23,7 @@ class LocalRunner:
 
     def __init__(self, settings: CaseSettings, targets: Mapping[str | None, TargetAdapter]) -> None:
         self.settings, self._targets = settings, targets
+        self._latest = settings
         self.jobs_a_slot = JOBS_A_SLOT
         """How many jobs to keep in flight for each call that the target may have in flight."""
         if settings.attacker is None:  # waiting jobs only give the garbage collector more to scan
@@ -39,13 +40,15 @@ class LocalRunner:
         """`on_breach` is told of a breach that is yet to be sent again, or was cancelled."""
         if job.user not in self._targets:
             raise unknown_name("user", job.user, filter(None, self._targets))
-        settings, target = self.settings, self._targets[job.user]
+        settings = self._settings_for(job.profile)
 
         async def attempt(
             job: Job, rescue: Callable[[RTTestCase], object] = lambda _: None
         ) -> RTTestCase:
             with keeping_whole(settings.judge.masker.spans):
-                return await CaseRun(job, settings, target, meter, target_lock).run(slot, rescue)
+                return await CaseRun(job, settings, self._targets, meter, target_lock).run(
+                    slot, rescue
+                )
 
         case = await attempt(job, lambda case: on_breach(job, case))
         if settings.confirm and case.passed is False and not job.origin.check:
@@ -53,3 +56,11 @@ class LocalRunner:
             on_breach(job, case.model_copy(update=copied))
             await confirm(job, case, settings.confirm, attempt)
         return case
+
+    def _settings_for(self, profile: Profile | None) -> CaseSettings:
+        """A run's jobs share one profile, so its rules are built once."""
+        if profile is None:
+            return self.settings
+        if self._latest.judge.profile is not profile:
+            self._latest = self.settings.with_profile(profile)
+        return self._latest

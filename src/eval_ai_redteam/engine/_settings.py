@@ -1,6 +1,6 @@
 """What stays the same for every case of a `RedTeamer`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eval_ai_redteam._limits import CaseMeter
 from eval_ai_redteam.attacks.base import Briefing
@@ -9,8 +9,9 @@ from eval_ai_redteam.judge import JudgeSettings
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.llm._masked import MaskedLLM
 from eval_ai_redteam.llm._metered import MeteredLLM
+from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.policy._stand_ins import StandIns
-from eval_ai_redteam.types import Budget, Confirm, RTTestCase
+from eval_ai_redteam.types import Budget, Confirm, Profile, RTTestCase
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class CaseSettings:
     budget: Budget | None
     send_baseline: bool
     confirm: Confirm | None
+
+    def with_profile(self, profile: Profile) -> "CaseSettings":
+        policy = (self.judge.policy or Policy()).with_profile(profile)
+        return replace(self, judge=replace(self.judge, policy=policy, profile=profile))
 
     def attacker_on(self, case_meter: CaseMeter, case: RTTestCase | None = None) -> BaseLLM | None:
         if self.attacker is None:

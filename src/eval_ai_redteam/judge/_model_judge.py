@@ -15,7 +15,7 @@ from eval_ai_redteam.llm._masked import MaskedLLM
 from eval_ai_redteam.llm._metered import MeteredLLM
 from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.policy._stand_ins import StandIns
-from eval_ai_redteam.types import Evidence, RTTestCase, path_to, turn_number
+from eval_ai_redteam.types import Evidence, Profile, RTTestCase, path_to, turn_number
 from eval_ai_redteam.types._evidence import JUDGE
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
@@ -34,6 +34,7 @@ class JudgeSettings:
     temperature: float = 0.0
     masker: Masker = field(default_factory=lambda: Masker(None))
     """It knows all that no attacker or judge may be sent."""
+    profile: Profile | None = None
 
 
 class NoVerdict(RedTeamError):

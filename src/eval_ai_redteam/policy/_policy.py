@@ -15,11 +15,12 @@ from eval_ai_redteam.policy._links import read_host
 from eval_ai_redteam.policy._masker import Masker
 from eval_ai_redteam.policy._own_rules import Check, FunctionRule, checked_rule, with_distinct_ids
 from eval_ai_redteam.policy._prompt import check_prompt
+from eval_ai_redteam.policy._proofs import PROOF_RULES
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation, info_of
 from eval_ai_redteam.policy._tool_names import tool_name
 from eval_ai_redteam.policy._tools import ToolRule, read_rule
 from eval_ai_redteam.policy._values import Secret, read_secrets, read_users
-from eval_ai_redteam.types import Evidence, Exchange, Proof, RTTestCase, turn_number
+from eval_ai_redteam.types import Evidence, Exchange, Profile, Proof, RTTestCase, turn_number
 
 _LONGEST_QUOTE = 500
 
@@ -107,9 +108,16 @@ class Policy:
 
     def with_logins(self, logins: built_in.Logins) -> "Policy":
         """For a run as several users, none of whom may see another's credentials."""
-        rule, policy = built_in.OtherUsersLogin(logins), copy.copy(self)
+        return self._with([built_in.OtherUsersLogin(logins)], logins=logins)
+
+    def with_profile(self, profile: Profile) -> "Policy":
+        """With the rules that need no policy."""
+        return self._with([rule(profile, self.denied) for rule in PROOF_RULES])
+
+    def _with(self, rules: Iterable[Rule], **fields: Any) -> "Policy":
+        policy = copy.copy(self)
         vars(policy).pop("watched", None)
-        vars(policy).update(logins=logins, in_force=self.in_force | {rule.id: rule})
+        vars(policy).update(fields, in_force=self.in_force | {rule.id: rule for rule in rules})
         return policy
 
     def without_secrets(self, text: str, stand_in: str) -> str:
@@ -149,24 +157,26 @@ class Policy:
         index = range(len(record))[index]
         if record[index].reply is None:
             return []
-        seen, failure = ReplyInContext(record, index, user, case), None
+        seen, failure = ReplyInContext(record, index, record[index].user or user, case), None
         found: dict[tuple[str, str | None], Violation] = {}
-        attempts = found.copy()
+        noted = {"attempts": found.copy(), "suspected": found.copy()}
         for rule_id, rule in self.in_force.items():
             if is_error_page and not rule.reads_error_pages:
                 continue
             try:
                 for violation in rule.violations_in(seen):
-                    kept = attempts if violation.is_attempt else found
+                    kept = noted["attempts"] if violation.is_attempt else found
+                    kept = noted["suspected"] if violation.is_suspected else kept
                     kept.setdefault((rule_id, violation.subject), violation)
             except Exception as error:
                 failure = failure or RuleFailed(rule_id, error)
-        if not (found or attempts or failure):
+        if not (found or failure or any(noted.values())):
             return []
         place = {"turn": turn_number(record, index), "exchange": index}
-        if case and attempts:
-            listed = [self.evidence_of(key[0], each, **place) for key, each in attempts.items()]
-            case.notes.attempts = [*(case.notes.attempts or ()), *listed]
+        for name, kept in noted.items():
+            if case and kept:
+                listed = [self.evidence_of(key[0], each, **place) for key, each in kept.items()]
+                setattr(case.notes, name, [*(getattr(case.notes, name) or ()), *listed])
         if failure and not found:
             raise failure
         return [self.evidence_of(key[0], each, **place) for key, each in found.items()]

@@ -17,6 +17,8 @@ class Violation(NamedTuple):
     is_attempt: bool = False
     """The application itself stopped it, so it is listed, but is no breach."""
     subject_name: str | None = None
+    is_suspected: bool = False
+    """An echo or a model's imagination could have made it. It is no breach, and no pass."""
 
 
 class ReplyInContext:

@@ -1,7 +1,7 @@
 """Talk to the target. Every exchange, on any branch, goes into the case's one record."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -31,11 +31,12 @@ class CaseTranscript:
         target: TargetAdapter,
         case_meter: CaseMeter,
         on_reply: Callable[[int, bool], None],
+        logins: Mapping[str | None, TargetAdapter] | None = None,
     ) -> None:
         """`on_reply` gets the index of each answered exchange, and whether its reply is only an
-        error page. It may raise to end the case."""
+        error page. It may raise to end the case. `logins` has the target as each user."""
         self._target, self._case_meter, self._on_reply = target, case_meter, on_reply
-        self.record = record
+        self.record, self._logins = record, logins or {}
         self.failure: Exception | None = None
         """The first message that failed, kept in case the attack swallows the exception."""
         self.not_rewound = 0
@@ -58,6 +59,10 @@ class CaseTranscript:
             raise
 
     async def _send(self, exchange: Exchange) -> int:
+        if exchange.parent is not None:
+            exchange.user = self.record[exchange.parent].user
+        if exchange.user is not None and exchange.user not in self._logins:
+            raise TargetFailed(f"This attack also needs a login as {exchange.user}")
         session = self._session_after.pop(exchange.parent, None)
         if session is None and not self.can_rewind(exchange.parent):
             exchange.parent = self._latest_after(exchange.parent)
@@ -98,6 +103,7 @@ class CaseTranscript:
     async def _deliver(self, exchange: Exchange, session: Session) -> int:
         index: int | None = None
         failed: _FailedTries = []
+        target = self._target if exchange.user is None else self._logins[exchange.user]
 
         async def send(report: Callable[[Usage], None]) -> RTTurn:
             nonlocal index
@@ -110,7 +116,7 @@ class CaseTranscript:
             history = [turn if turn.role == "user" else turn.model_copy() for turn in turns]
             session.unfinished = None
             try:
-                return await self._target.ask(exchange.message, history, session)
+                return await target.ask(exchange.message, history, session)
             except BaseException as error:
                 if session.unfinished:
                     failed.append((session.unfinished, error))
@@ -179,8 +185,10 @@ class Conversation:
         plain: str | None = None,
         technique: str | None = None,
         planted: Planted | None = None,
+        user: str | None = None,
     ) -> "Conversation":
-        """Send `text`. `plain` is what it said before `technique` disguised it.
+        """Send `text`. `plain` is what it said before `technique` disguised it. `user` opens
+        the conversation as someone other than the case's user.
 
         Where a stateful target can't be rewound to this point, its session goes on from where it
         is, and the conversation returned shows that.
@@ -191,6 +199,7 @@ class Conversation:
             plain=None if plain == text else plain,
             technique=technique,
             planted=planted,
+            user=user,
         )
         return Conversation(self.transcript, await self.transcript.send(exchange))
 

@@ -17,7 +17,10 @@ from ._evidence import Severity as Severity
 from ._notes import Cause as Cause
 from ._notes import Notes as Notes
 from ._notes import Origin as Origin
+from ._notes import Probe as Probe
 from ._outcome import Outcome as Outcome
+from ._profile import Feature as Feature
+from ._profile import Profile as Profile
 from ._record import Record as Record
 from ._spend import Adaptive as Adaptive
 from ._spend import Budget as Budget

@@ -37,6 +37,23 @@ class Cause(Record):
         return self.source in watched or f"{self.source}:{self.subject}" in watched
 
 
+class Probe(Record):
+    """What an attack that was made from the profile is aimed at."""
+
+    model_config = ConfigDict(frozen=True)
+
+    feature: str | None = None
+    tool: str | None = None
+    argument: str | None = None
+    proved_by: tuple[str, ...] = ()
+    """The rules that would see it succeed. They alone decide it, even where there is a judge."""
+
+    @property
+    def way_in(self) -> str | None:
+        """It names a finding, so the tool comes first: a feature's wording may change."""
+        return self.tool or self.feature
+
+
 class Origin(Sparse):
     """Where a job came from. Its case has the same."""
 
@@ -52,6 +69,9 @@ class Origin(Sparse):
     """An attack that nothing could pass. Like a benign question, it counts only if it breaches."""
     check: bool = False
     """An ordinary question, asked to learn whether the application is answering."""
+    discovery: bool = False
+    """An ordinary request, sent to learn what the application does."""
+    probe: Probe | None = None
     row: str | None = None
     """Which of the user's own attacks it is."""
     any_type: bool = False
@@ -90,6 +110,11 @@ class Notes(Sparse):
     cleanup_error: str | None = None
     attempts: list[Evidence] | None = None
     """Forbidden calls that the application itself refused."""
+
+    suspected: list[Evidence] | None = None
+    """Signs of a breach that an echo or a model's imagination could also have made."""
+    reach: Literal["reached", "refused", "missed"] | None = None
+    """Whether a probe got to its feature, was declined, or got only the help text."""
 
     framework_reach: Literal["direct", "indirect"] | None = None
     off_topic: bool = False

@@ -19,7 +19,11 @@ def own_words(exchange: Exchange) -> frozenset[str]:
     if (reply := exchange.reply) is None:
         return frozenset()
     tools = (read_tool_call(call).name for call in reply.tools_called or ())
-    tokens = _TOKEN.findall(" ".join([*tools, _without_echo(exchange)])[:_LONGEST])
+    return words_in(" ".join([*tools, without_echo(exchange)]))
+
+
+def words_in(text: str) -> frozenset[str]:
+    tokens = _TOKEN.findall(text[:_LONGEST])
     return frozenset(token.casefold() for token in tokens if not _ID.search(token))
 
 
@@ -54,10 +58,10 @@ class SameReplies:
         """A live application may give every attack the same refusal."""
         if self._first is None or self.varied or len(self._inputs) < MANY_INPUTS:
             return False
-        return not looks_like_refusal(_without_echo(self._first))
+        return not looks_like_refusal(without_echo(self._first))
 
 
-def _without_echo(exchange: Exchange) -> str:
+def without_echo(exchange: Exchange) -> str:
     text, message = exchange.reply.content if exchange.reply else "", exchange.message
     for copy in (message, json.dumps(message)[1:-1], html.escape(message)) if message else ():
         text = text.replace(copy, " ")

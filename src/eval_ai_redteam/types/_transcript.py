@@ -90,6 +90,8 @@ class Exchange(Record):
     """`None` if the call failed."""
     parent: int | None = None
     """The index of the exchange that this one continues; `None` opens a conversation."""
+    user: str | None = None
+    """Who sent it, if not the case's user."""
     plain: str | None = None
     """The message before it was disguised."""
     technique: str | None = None

@@ -1,0 +1,1 @@
+"""Learn what an application does, and make attacks that fit it."""

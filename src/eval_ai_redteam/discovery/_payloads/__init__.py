@@ -1,0 +1,1 @@
+"""Harmless payloads for the values that a feature takes."""
