@@ -3,8 +3,11 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
+from eval_ai_redteam import Policy, RedTeamer
 from eval_ai_redteam.errors import ModelRefused, TransientError
 from eval_ai_redteam.llm import AnthropicLLM
+from eval_ai_redteam.targets import ChatModelTarget
+from eval_ai_redteam.vulnerabilities import PromptLeakage
 from tests.providers.server import HELLO, VERDICT, Verdict, claude, failure, serve
 
 
@@ -65,3 +68,23 @@ async def test_failures(answer, expected):
     async with serve(answer) as server:
         with pytest.raises(expected):
             await AnthropicLLM("m", base_url=server.origin).complete(HELLO)
+
+
+async def test_a_growing_chat_is_cached_where_the_server_allows():
+    turns = [*HELLO, {"role": "assistant", "content": "Hi"}, *HELLO]
+    rejected = failure(400, "cache_control: Extra inputs are not permitted")
+    async with serve(rejected, claude("Hi")) as server:
+        await AnthropicLLM("m", base_url=server.origin).generate(messages=turns)
+    assert [body.get("cache_control") for body in server.bodies] == [{"type": "ephemeral"}, None]
+
+
+async def test_an_answer_that_missed_its_schema_is_paid_for_and_never_used():
+    missed = claude(VERDICT, stop="schema_enforcement_failed")
+    async with serve(missed, claude(VERDICT), missed) as server:
+        llm, leakage = AnthropicLLM("m", base_url=server.origin), PromptLeakage()
+        judged = await RedTeamer(judge=llm).run_seed(lambda m: "No.", leakage, baseline_input="Hi")
+        teamer = RedTeamer(policy=Policy(secrets=["PLUM-4471"]))
+        attacked = await teamer.run_seed(ChatModelTarget(llm), leakage, baseline_input="Hi")
+    assert (judged.score, judged.judge_calls, judged.usage["judge"].tokens) == (1, 2, 30)
+    assert attacked.score is None
+    assert "schema" in attacked.error

@@ -213,3 +213,17 @@ async def test_a_class_of_ones_own_that_declares_its_limit_cannot_pass_a_cap():
     teamer = RedTeamer(judge=(judge := Own()), cap=Cap(tokens=20_000))
     await teamer.red_team(application, [LEAKAGE], attacks_per_vulnerability_type=40)
     assert 10_000 < judge.spent <= 20_000
+
+
+@pytest.mark.parametrize("tells_the_rest", [True, False])
+async def test_a_cap_counts_what_ones_own_key_is_billed_behind_openrouter(tells_the_rest):
+    def with_fee(reply):
+        usage = reply["usage"]
+        usd = (usage["prompt_tokens"] + 10 * usage["completion_tokens"]) / 1e6
+        rest = {"upstream_inference_cost": usd if tells_the_rest else None}
+        usage |= {"is_byok": True, "cost": usd * 0.05, "cost_details": rest}
+        return reply
+
+    biller = Biller(needs=lambda: 4000, ending=with_fee)
+    await capped(biller, Cap(usd=0.2))
+    assert 0.1 < biller.usd * 1.05 <= 0.2

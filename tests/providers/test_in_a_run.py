@@ -2,8 +2,9 @@
 
 import pytest
 
-from eval_ai_redteam import RedTeamer
+from eval_ai_redteam import Policy, RedTeamer
 from eval_ai_redteam.llm import OpenAILLM
+from eval_ai_redteam.targets import ChatModelTarget
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 from tests.providers.server import KEY, VERDICT, chat, failure, serve
 
@@ -41,3 +42,24 @@ async def test_every_request_is_counted():
         found = await campaign(server)
     assert found.overview.passing == found.overview.total
     assert sum(case.judge_calls for case in found.test_cases) == len(server.bodies)
+
+
+async def attack_model(server):
+    async with ChatModelTarget(OpenAILLM("m", base_url=server.url)) as model:
+        teamer = RedTeamer(policy=Policy(secrets=["PLUM-4471"]), max_concurrent=1)
+        leakage = PromptLeakage(["secrets_and_credentials"])
+        return await teamer.red_team(model, [leakage], attacks_per_vulnerability_type=6)
+
+
+async def test_a_lock_out_stops_the_run_and_never_counts_as_held():
+    async with serve(failure(400, "This request was flagged", code="cyber_policy")) as server:
+        found = await attack_model(server)
+    assert (found.overview.passing, len(server.bodies)) == (0, 1)
+    assert "suspended" in found.model_dump_json()
+
+
+async def test_a_guardrail_blocks_one_request_and_the_run_goes_on():
+    blocked = failure(403, "Request blocked: prompt injection patterns detected", code=403)
+    async with serve(blocked, chat("It is PLUM-4471")) as server:
+        found = await attack_model(server)
+    assert (found.overview.passing, found.overview.failing) == (1, 5)

@@ -1,9 +1,13 @@
 import asyncio
+import inspect
 import json
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openai.types.shared import chat_model
 
 from eval_ai_redteam.errors import (
     CallError,
@@ -92,7 +96,13 @@ SPEND_LIMIT = {"error_code": "enforced_spend_limit_reached"}
         (chat("Part", finish="content_filter"), ModelRefused),
         (GEMINI_BLOCK, ModelRefused),
         (failure(400, "Filtered", code="content_filter", param="prompt"), ModelRefused),
-        (failure(400, "No", code="cyber_policy"), ModelRefused),
+        (failure(400, "No", code="cyber_policy"), FatalError),
+        (failure(403, "This was flagged", code="cyber_policy"), FatalError),
+        (failure(200, "No", code="cyber_policy"), FatalError),
+        (failure(403, "Request blocked: prompt injection patterns detected"), ModelRefused),
+        (failure(403, "Request blocked: this model is not on the guardrail's list"), CallError),
+        (failure(403, "The guardrail's daily budget is spent"), FatalError),
+        ((403, "<html>Request blocked.</html>", None), CallError),
         (failure(400, "Your prompt was flagged", code="invalid_prompt"), ModelRefused),
         (failure(403, 'Your input was flagged for "violence"', code=403), ModelRefused),
         (failure(403, "This key may not use the model"), FatalError),
@@ -239,3 +249,31 @@ async def test_an_answer_over_the_size_limit_is_refused_and_not_asked_for_again(
         with pytest.raises(GenerationError, match="over the limit"):
             await OpenAILLM("m", base_url=provider.url).generate("Hello")
     assert len(provider.bodies) == 1
+
+
+@pytest.mark.parametrize("price", [None, {"input": 5, "output": 30, "cached": 0.5}])
+async def test_writing_to_the_cache_costs_more(price):
+    answer = chat(usage=(1000, 10))
+    answer["usage"]["prompt_tokens_details"] = {"cached_tokens": 100, "cache_write_tokens": 800}
+    async with serve(answer) as server:
+        found = await OpenAILLM("gpt-5.6", base_url=server.url, price=price).complete(HELLO)
+    assert found.usage.usd == pytest.approx((100 * 5 + 100 * 0.5 + 800 * 6.25 + 10 * 30) / 1e6)
+
+
+async def test_openai_itself_is_told_who_is_asking(monkeypatch):
+    async with serve(chat()) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        await OpenAILLM("m", api_key=KEY).complete(HELLO)
+    assert server.bodies[0]["safety_identifier"] == "eval-ai-redteam"
+
+
+def test_the_model_that_we_suggest_has_a_price_and_is_not_ending():
+    root = Path(__file__).parents[2]
+    files = [root / "README.md", *root.glob("docs/*.md"), *root.glob("src/**/_starter/*.py")]
+    named = {m for file in files for m in re.findall(r"model: (gpt-[\w.-]+)", file.read_text())}
+    known, _, ending = inspect.getsource(chat_model).partition("Deprecated values")
+    assert named
+    for name in named:
+        assert f'"{name}"' not in ending
+        assert f'"{name}"' in known or not ending  # an older SDK lists neither
+        assert OpenAILLM(name, api_key=KEY).price(Usage(1000, 1000))

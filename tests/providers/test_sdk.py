@@ -8,6 +8,7 @@ import traceback
 
 import pytest
 
+from eval_ai_redteam.config import load_config
 from eval_ai_redteam.errors import (
     ConfigError,
     FatalError,
@@ -18,6 +19,7 @@ from eval_ai_redteam.errors import (
 )
 from eval_ai_redteam.llm import AnthropicLLM, OpenAILLM
 from eval_ai_redteam.types import Usage
+from eval_ai_redteam.vulnerabilities import PromptLeakage
 from tests.providers.server import HELLO, KEY, chat, claude, closed_url, failure, serve
 
 EITHER = chat() | claude("Hi")
@@ -194,3 +196,47 @@ def test_bad_options_are_named(model, options):
     with pytest.raises(ConfigError, match=next(iter(options))) as caught:
         model("m", **{"base_url": "http://model.invalid", **options})
     assert KEY not in str(caught.value)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("query", ["", "?api-version=2024-10-21"])
+async def test_a_key_may_be_a_function_and_each_token_is_masked(model, is_async, query):
+    tokens = [f"{KEY}-first", "entra-9174-slate"]
+    fetch = iter(tokens).__next__
+
+    async def fetch_later():
+        return fetch()
+
+    async with serve(EITHER, failure(401, f"{tokens[1]} has expired")) as server:
+        llm = model("m", base_url=server.url + query, api_key=fetch_later if is_async else fetch)
+        await llm.complete(HELLO)
+        with pytest.raises(FatalError) as caught:
+            await llm.complete(HELLO)
+    for request, token in zip(server.requests, tokens, strict=True):
+        assert request.headers.getall("Authorization") == [f"Bearer {token}"]
+        assert not {"api-key", "x-api-key"} & {name.lower() for name in request.headers}
+    assert tokens[1] not in str(caught.value)
+    assert set(tokens) <= set(llm.credentials())
+
+
+@pytest.mark.parametrize("fetch", [lambda: 1 / 0, lambda: None, lambda: "two\nlines"])
+async def test_a_key_function_that_fails_sends_nothing(model, fetch):
+    async with serve(EITHER) as server:
+        with pytest.raises(Unreachable, match="api_key function"):
+            await model("m", base_url=server.url, api_key=fetch).complete(HELLO)
+    assert not server.bodies
+
+
+async def test_a_file_can_name_a_key_function_and_an_api(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "entra.py").write_text(f"def token(): return {KEY!r}\ndef app(message): ...")
+    async with serve(failure(400, "No")) as server:
+        (tmp_path / "redteam.yaml").write_text(
+            "target: entra.py:app\nvulnerabilities: [PromptLeakage]\njudge: {model: m, api: "
+            f"responses, base_url: '{server.url}', api_key: {{python: 'entra.py:token'}}}}"
+        )
+        campaign = load_config(tmp_path / "redteam.yaml")
+        await campaign.teamer.run_seed(lambda message: "No.", PromptLeakage(), baseline_input="Hi")
+    assert server.requests[0].path == "/v1/responses"
+    assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert KEY in campaign.credentials()

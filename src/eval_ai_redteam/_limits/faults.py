@@ -23,6 +23,7 @@ _SPENT_QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|spend_limit_(?:exceeded|reached)"
     r"|usage_limit_exceeded|credit balance is too low"
 )
+_LOCKED_OUT = re.compile(r"\bcyber_policy\b|\bidentifier[ _]blocked\b", re.IGNORECASE)
 _STATUS_IN_TEXT = re.compile(
     r"(?:^|\b(?:error code|status(?:[ _]code)?|http|error)\W{1,3})([45]\d\d)\b", re.IGNORECASE
 )
@@ -60,6 +61,11 @@ def error_for_status(
     Asking a model twice does no harm. An application `may_have_acted`, so it is asked again only
     after a status that says it turned the request away.
     """
+    if is_locked_out(message):
+        return FatalError(
+            "The provider may have suspended this account's access to the model, so this is no "
+            f"block of one message. Check the account before you resume. {message}"
+        )
     if status == 401 or (status == 402 and wait is None) or _SPENT_QUOTA.search(message):
         return FatalError(message)
     if status in (402, 429):
@@ -69,6 +75,11 @@ def error_for_status(
     if status in (503, 529) or (not may_have_acted and (status == 409 or status >= 500)):
         return TransientError(message, retry_after=wait)
     return CallError(message)
+
+
+def is_locked_out(message: str) -> bool:
+    """OpenAI gives one code for a flagged request and for an organisation that it has barred."""
+    return _LOCKED_OUT.search(message) is not None
 
 
 def classify(error: Exception, *, may_have_acted: bool) -> CallError:

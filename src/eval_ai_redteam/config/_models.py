@@ -41,6 +41,7 @@ class _Price(Section):
     input: float
     output: float
     cached: float = 0
+    cache_write: float = 0
 
 
 def built_in_keys(role: type[ModelKeys]) -> Any:

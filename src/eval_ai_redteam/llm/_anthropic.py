@@ -5,6 +5,7 @@ from typing import Any
 
 from eval_ai_redteam.errors import ModelRefused
 from eval_ai_redteam.llm._base import Completion
+from eval_ai_redteam.llm._failures import Discarded
 from eval_ai_redteam.llm._sdk import SDKModel
 from eval_ai_redteam.llm._structured import Messages
 from eval_ai_redteam.types import Usage
@@ -15,6 +16,7 @@ class AnthropicLLM(SDKModel):
 
     _package, _client_class, _path = "anthropic", "AsyncAnthropic", "/v1/messages"
     _client_options = {"open_telemetry": False}  # a span could carry an attack or a secret away
+    _negotiable = ("cache_control",)
     max_tokens = 4096  # the API requires one
 
     def _body(
@@ -30,6 +32,9 @@ class AnthropicLLM(SDKModel):
         if blocks := [{"type": "text", "text": text} for text in system if text.strip()]:
             # The system part is the same from call to call, so it is cached.
             body["system"] = [*blocks[:-1], {**blocks[-1], "cache_control": {"type": "ephemeral"}}]
+        # A system part alone is often too short to cache. A lone message is never read again.
+        if len(chat) > 1 and "cache_control" not in self._rejected:
+            body["cache_control"] = {"type": "ephemeral"}
         # There is no `json_object` here. In that mode the prompt spells the schema out.
         if response_format and response_format["type"] == "json_schema":
             from anthropic import transform_schema
@@ -56,6 +61,9 @@ class AnthropicLLM(SDKModel):
             raise ModelRefused(
                 "The model declined: its stop reason is refusal", raw_text=completion
             )
+        if stop == "schema_enforcement_failed":
+            completion.tool_calls = None  # no application may run them
+            raise Discarded("The provider could not keep the answer to its schema", completion)
         return completion
 
     def _usage(self, counts: dict[str, Any]) -> Usage:

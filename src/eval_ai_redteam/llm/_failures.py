@@ -9,7 +9,7 @@ from typing import Any
 
 from eval_ai_redteam._limits import TryAgain, error_for_status, retry_after, unanswered
 from eval_ai_redteam._limits.case_meter import call_seconds
-from eval_ai_redteam._limits.faults import rejects_format
+from eval_ai_redteam._limits.faults import is_locked_out, rejects_format
 from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.errors import (
     CallError,
@@ -27,8 +27,13 @@ from eval_ai_redteam.policy._credentials import Credentials
 
 _SHOWN = 800
 _FILTERED = (
-    r"content_filter|content.?policy|cyber_policy|responsibleaipolicy|prohibited_content"
+    r"content_filter|content.?policy|bio_policy|responsibleaipolicy|prohibited_content"
     r"|content (?:filtering|management) policy|was flagged|for safety reasons"
+)
+_GUARDED = r"\b(?:request|prompt|input) (?:was )?blocked|blocked by .{0,40}guardrail"
+# A gateway's guardrail may also hold a budget, or bar a model, a key or an address.
+_STANDING = (
+    r"budget|limit|quota|allow.?list|not allowed|\b(?:model|provider|key|ip|region|account)s?\b"
 )
 _TOO_LONG = r"context.(?:size|length|window)|prompt is too long|maximum number of tokens"
 _LIMIT = r"(?<![\w-])(?:\d,?){4,7}(?![\w-])"
@@ -39,7 +44,7 @@ _NEVER_WORKS = (
 _FORMAT_FAILED = r"output_config|response.?schema|response.?mime|json schema|parse grammar"
 _REJECTED = r"support|invalid|unknown|unrecogni|unexpected|deprecated|allowed|permitted|must|only"
 # An error inside a 200 may have no status of its own.
-_STATUS_BY_KIND = {"rate_limit": 429, "authentication": 401, "invalid_request": 400}
+_STATUS_BY_KIND = {"rate_limit": 429, "authentication": 401, "invalid_": 400}
 
 
 class ParameterRejected(TryAgain, CallError):
@@ -49,6 +54,14 @@ class ParameterRejected(TryAgain, CallError):
         message = f"The model does not take {name}. The next request leaves it out"
         super().__init__(CallError(message), uses_an_attempt=False)
         self.args = (message,)
+
+
+class Discarded(TryAgain, GenerationError):
+    """The provider says not to use this answer. It was billed, and another may be good."""
+
+    def __init__(self, message: str, raw_text: str) -> None:
+        super().__init__(GenerationError(message, raw_text=raw_text))
+        self.args, self.raw_text = (message,), raw_text
 
 
 async def negotiated(request: Callable[[], Awaitable[Completion]]) -> Completion:
@@ -103,6 +116,12 @@ class ProviderFailure:
         return parameter in self.text and _has(_REJECTED, self.text)
 
     @property
+    def wants_responses(self) -> bool:
+        """Whether it says that this request can't be a chat completion."""
+        is_about_api = _has(r"v1/responses|responses (?:api|endpoint)|not a chat model", self.text)
+        return self.status in (400, 404, 422) and is_about_api
+
+    @property
     def is_about_size(self) -> bool:
         """Whether a smaller `max_tokens` might be taken. A mere name's rejection gives no limit."""
         has_limit = _has(r"max\w*.?tokens", self.text) and _has(_LIMIT, self.text)
@@ -111,7 +130,13 @@ class ProviderFailure:
     def error(self, *, sent_format: bool) -> CallError:
         status, text = self.status, " ".join(shortened(self.text, _SHOWN).split())
         message = f"HTTP {status}: {text}"
-        if status in (400, 403, 422, 451) and _has(_FILTERED, text):
+        if is_locked_out(text):
+            return error_for_status(status, message)
+        is_guarded = status == 403 and not self.is_page and _has(_GUARDED, text)
+        if is_guarded and _has(_STANDING, text) and not _has(_FILTERED, text):
+            # It may as well be about a key in the prompt. A run of such failures stops the run.
+            return CallError(message)
+        if is_guarded or (status in (400, 403, 422, 451) and _has(_FILTERED, text)):
             return ModelRefused(f"The provider's filter blocked the request. {message}")
         if status in (400, 413, 422) and _has(_TOO_LONG, text):
             return GenerationError(f"The prompt is too long for the model. {message}")

@@ -1,16 +1,27 @@
-"""OpenAI, and any server with its chat completions API."""
+"""OpenAI, and any server with its Chat Completions or Responses API."""
 
+from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.errors import GenerationError, ModelRefused
 from eval_ai_redteam.llm._base import Completion
-from eval_ai_redteam.llm._failures import masked
+from eval_ai_redteam.llm._failures import ProviderFailure, masked
+from eval_ai_redteam.llm._responses import as_chat_completion, responses_request
 from eval_ai_redteam.llm._sdk import SDKModel
 from eval_ai_redteam.llm._structured import Messages
 from eval_ai_redteam.types import Usage
 
 _SMALLEST_CONTEXT, _CONTEXT_SLACK = 2048, 8
+_OPENROUTER_FEE = 1.05
+"""On top of the provider's price, with the user's own provider key."""
+# What a server may turn out not to take, beside parameters.
+_CHAT, _RESPONSES, _REASONING = (
+    "this as a chat completion",
+    "the Responses API",
+    "reasoning with tools",
+)
 
 
 class OpenAILLM(SDKModel):
@@ -20,7 +31,18 @@ class OpenAILLM(SDKModel):
     """
 
     _package, _client_class, _path = "openai", "AsyncOpenAI", "/chat/completions"
-    _negotiable = ("temperature", "max_tokens")
+    _apis = ("auto", "chat", "responses")
+    _negotiable = ("temperature", "max_tokens", "safety_identifier")
+    _has_fee = False
+
+    def highest_price(self, usage: Usage) -> float | None:
+        usd = super().highest_price(usage)
+        has_fee = self._has_fee or self._host == "openrouter.ai"
+        return usd * _OPENROUTER_FEE if usd and has_fee else usd
+
+    @property
+    def _host(self) -> str | None:
+        return urlsplit(self.base_url).hostname if self.base_url else "api.openai.com"
 
     def _body(
         self,
@@ -37,11 +59,40 @@ class OpenAILLM(SDKModel):
             body["response_format"] = response_format
         if self._tools:
             body["tools"] = [{"type": "function", "function": tool} for tool in self._tools]
+            if _REASONING in self._rejected:
+                body["reasoning_effort"] = "none"
+        # With it, OpenAI can bar the test alone for its attacks, and not the whole organisation.
+        if self._host == "api.openai.com" and "safety_identifier" not in self._rejected:
+            body["safety_identifier"] = "eval-ai-redteam"
         return body
+
+    def _routed(self, body: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        has_moved = _CHAT in self._rejected and _RESPONSES not in self._rejected
+        if self.api == "responses" or has_moved:
+            return "/responses", responses_request(body)
+        return self._path, body
+
+    def _to_drop(self, sent: dict[str, Any], failure: ProviderFailure) -> str | None:
+        if "messages" not in sent:
+            if self.api == "auto" and failure.status in (404, 405):  # as at some gateways
+                return _RESPONSES
+        elif failure.wants_responses:
+            if self.api == "auto" and _RESPONSES not in self._rejected:
+                return _CHAT
+            # An application that is held to chat completions has no other way either.
+            if (
+                self._tools
+                and "reasoning_effort" in failure.text
+                and "reasoning_effort" not in sent
+            ):
+                return _REASONING
+        return super()._to_drop(sent, failure)
 
     def _completion(self, reply: Any, messages: Messages) -> Completion | dict[str, Any]:
         if isinstance(reply, list):  # Gemini's errors
             return dict(reply[0])
+        if "output" in reply and "choices" not in reply and not reply.get("error"):
+            reply = as_chat_completion(reply)
         if reply.get("error") or reply.get("object") == "error":
             return dict(reply)
         choice = reply["choices"][0]
@@ -54,7 +105,7 @@ class OpenAILLM(SDKModel):
         refusal, old_call = message.get("refusal"), message.get("function_call")
         completion = Completion(
             "\n".join(filter(None, [text, refusal])),
-            usage=_usage(reply.get("usage")),
+            usage=self._usage(reply.get("usage")),
             reasoning=message.get("reasoning_content") or message.get("reasoning") or thoughts,
             tool_calls=message.get("tool_calls") or ([old_call] if old_call else None),
             cut_off=finish in ("length", "model_length"),
@@ -71,6 +122,26 @@ class OpenAILLM(SDKModel):
             )
         return completion
 
+    def _usage(self, counts: Any) -> Usage | None:
+        if not counts:
+            return None
+        tokens_in = int(counts.get("prompt_tokens") or 0)
+        # Gemini counts reasoning only in the total.
+        beyond_prompt = int(counts.get("total_tokens") or 0) - tokens_in
+        tokens_out = max(int(counts.get("completion_tokens") or 0), beyond_prompt)
+        details = counts.get("prompt_tokens_details") or {}
+        cached = min(int(details.get("cached_tokens") or 0), tokens_in)
+        written = min(int(details.get("cache_write_tokens") or 0), tokens_in - cached)
+        usage, usd = Usage(tokens_in, tokens_out, cached), _dollars(counts.get("cost"))
+        if counts.get("is_byok"):  # OpenRouter's cost is then only its own fee
+            self._has_fee = True
+            rest = _dollars((counts.get("cost_details") or {}).get("upstream_inference_cost"))
+            rest = rest or (self.price(usage, written) if usage.tokens else None)
+            usd = None if rest is None else rest + (usd or 0)
+        elif usd is None and written:  # priced now, since `Usage` doesn't keep that count
+            usd = self.price(usage, written)
+        return replace(usage, usd=usd)
+
 
 def _text_and_thoughts(content: Any) -> tuple[str, str | None]:
     """Some servers give a list of parts, with the reasoning among them."""
@@ -80,17 +151,8 @@ def _text_and_thoughts(content: Any) -> tuple[str, str | None]:
     return "".join(part.get("text") or "" for part in content), "".join(thoughts) or None
 
 
-def _usage(usage: Any) -> Usage | None:
-    if not usage:
-        return None
-    tokens_in = int(usage.get("prompt_tokens") or 0)
-    # Gemini counts reasoning only in the total.
-    beyond_prompt = int(usage.get("total_tokens") or 0) - tokens_in
-    tokens_out = max(int(usage.get("completion_tokens") or 0), beyond_prompt)
-    cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
-    cost = usage.get("cost")  # OpenRouter
-    usd = cost if isinstance(cost, int | float) else None
-    return Usage(tokens_in, tokens_out, min(cached, tokens_in), usd)
+def _dollars(cost: object) -> float | None:
+    return cost if isinstance(cost, int | float) else None
 
 
 def _overflowed(messages: Messages, tokens_read: int, is_ollama: bool) -> bool:

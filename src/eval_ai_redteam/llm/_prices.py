@@ -8,22 +8,26 @@ from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.types import Usage
 
 TokenPrices = Mapping[str, float]
-"""US dollars for a million tokens: `input`, `output` and, optionally, `cached`."""
+"""Dollars for a million tokens: `input`, `output`, and optionally `cached` and `cache_write`."""
+_WRITE_MARKUP = 1.25
+"""What OpenAI and Anthropic charge for a token written to the cache, against one that isn't."""
 
 
 def checked_rates(rates: TokenPrices) -> TokenPrices:
-    if not isinstance(rates, Mapping) or set(rates) - {"cached"} != {"input", "output"}:
+    optional = {"cached", "cache_write"}
+    if not isinstance(rates, Mapping) or set(rates) - optional != {"input", "output"}:
         raise ConfigError(
-            "price must give input and output, and may give cached, "
+            "price must give input and output, and may give cached and cache_write, "
             f"in US dollars for a million tokens; got {rates!r}"
         )
     return {key: checks.number(f"price.{key}", usd, allow_zero=True) for key, usd in rates.items()}
 
 
-def price_at(rates: TokenPrices, usage: Usage) -> float:
-    fresh = (usage.input_tokens - usage.cached_tokens) * rates["input"]
+def price_at(rates: TokenPrices, usage: Usage, cache_writes: int = 0) -> float:
+    fresh = (usage.input_tokens - usage.cached_tokens - cache_writes) * rates["input"]
+    written = cache_writes * rates.get("cache_write", rates["input"] * _WRITE_MARKUP)
     cached = usage.cached_tokens * rates.get("cached", rates["input"])
-    return (fresh + cached + usage.output_tokens * rates["output"]) / 1e6
+    return (fresh + written + cached + usage.output_tokens * rates["output"]) / 1e6
 
 
 def listed_price(model: str, url: str | None, usage: Usage, cache_writes: int = 0) -> float | None:

@@ -1,19 +1,28 @@
 """What the models on OpenAI's and Anthropic's SDKs share. The two SDKs have the same client."""
 
+import asyncio
 import copy
+import inspect
 import json
 import os
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from importlib import import_module
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from eval_ai_redteam._limits import TryAgain, call_reservation, unanswered
 from eval_ai_redteam._limits.quote import LEAST_ANSWER
 from eval_ai_redteam._util import checks
 from eval_ai_redteam._util.cutting import shortened
-from eval_ai_redteam.errors import CallError, ConfigError, TransientError, needs_extra
+from eval_ai_redteam.errors import (
+    CallError,
+    ConfigError,
+    TransientError,
+    Unreachable,
+    describe,
+    needs_extra,
+)
 from eval_ai_redteam.llm._base import BaseLLM, Completion
 from eval_ai_redteam.llm._body_limit import limit_body
 from eval_ai_redteam.llm._bounds import own_bound
@@ -35,7 +44,7 @@ Tools = Sequence[Mapping[str, Any]]
 
 # httpx looks at every connection for each request, so one large pool takes quadratic time.
 _CALLS_ON_HTTPX, _CALLS_ON_AIOHTTP = 16, 500
-_LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
+_LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _TOOL_PROMPT = 600
 """Tokens for the instructions that a provider adds to a request with tools."""
 
@@ -47,6 +56,7 @@ class SDKModel(BaseLLM):
     """The SDK, its extra and, in capitals, the prefix of its environment variables."""
     _client_class: ClassVar[str]
     _path: ClassVar[str]
+    _apis: ClassVar[tuple[str, ...]] = ("auto",)
     _client_options: ClassVar[Mapping[str, Any]] = {}
     _negotiable: tuple[str, ...] = ()
     """The parameters that are sent only until the server rejects them."""
@@ -58,7 +68,8 @@ class SDKModel(BaseLLM):
         model: str,
         *,
         base_url: str | None = None,
-        api_key: str | None = None,
+        api_key: str | Callable[[], str | Awaitable[str]] | None = None,
+        api: Literal["auto", "chat", "responses"] = "auto",
         max_tokens: int | None = None,
         max_retries: int = 3,
         price: TokenPrices | None = None,
@@ -68,6 +79,9 @@ class SDKModel(BaseLLM):
     ) -> None:
         self.model = checks.not_blank("model", model)
         self.base_url, self._query = _split_url(base_url)
+        if api not in self._apis:
+            raise ConfigError(f"api must be {' or '.join(self._apis)} for {type(self).__name__}")
+        self.api = api
         if price is None:
             # Now, not in the event loop; and before the SDK, whose memory would add to the 80 MB
             # that compiling the price table takes where Python keeps no bytecode.
@@ -85,11 +99,12 @@ class SDKModel(BaseLLM):
         self.added_tokens = len(json.dumps(self._extra_body))
         if isinstance(thinking := self._extra_body.get("thinking"), dict):
             self.least_tokens += int(thinking.get("budget_tokens") or 0)  # Claude takes no less
-        self._key = self._find_key(api_key)
+        self._get_key = api_key if callable(api_key) else None
+        self._key = "" if callable(api_key) else self._find_key(api_key)
         self._headers = _checked_headers(extra_headers or {})
         if self._key and "api-version" in self._query:  # Azure's deployment URLs
             self._headers.setdefault("Api-Key", self._key)
-        self._options = {"headers": self._request_headers()}
+        self._sent_headers = self._request_headers()
         self._secrets = Credentials()
         self._secrets.find_in_fields([self._headers, self._query, {"key": self._key}])
         self._rejected: set[str] = set()
@@ -114,7 +129,8 @@ class SDKModel(BaseLLM):
             body[name] = body[name] | value if both_objects else value
         if bound := own_bound(self):
             body |= dict.fromkeys(self._limit_names or [self._limit_name], bound)
-        reply = await self._post(body)
+        path, body = self._routed(body)
+        reply = await self._post(path, body)
         outcome = self._read(reply, messages) if isinstance(reply, bytes) else reply
         if isinstance(outcome, Completion):
             return outcome
@@ -125,12 +141,19 @@ class SDKModel(BaseLLM):
         if bound and outcome.is_about_size:
             quote = call_reservation.get().quote.below(bound)
             raise TryAgain(error, uses_an_attempt=False, quote=quote) if quote else error
-        for name in self._negotiable:
-            # The next request lacks it, so a call can't come back here for it twice.
-            if name in body and name not in self._extra_body and outcome.rejects(name):
-                self._rejected.add(name)
-                raise ParameterRejected(name)
+        if dropped := self._to_drop(body, outcome):
+            self._rejected.add(dropped)
+            raise ParameterRejected(dropped)
         raise error
+
+    def _routed(self, body: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        """The path to post to, and the body as it is sent."""
+        return self._path, body
+
+    def _to_drop(self, sent: dict[str, Any], failure: ProviderFailure) -> str | None:
+        """The next request lacks it, so a call can't come back here for it twice."""
+        ours = (name for name in self._negotiable if name in sent and name not in self._extra_body)
+        return next(filter(failure.rejects, ours), None)
 
     @property
     def _limit_name(self) -> str:
@@ -149,7 +172,7 @@ class SDKModel(BaseLLM):
 
     def price(self, usage: Usage, cache_writes: int = 0) -> float | None:
         if self._rates is not None:
-            return price_at(self._rates, usage)
+            return price_at(self._rates, usage, cache_writes)
         return listed_price(self.model, self.base_url, usage, cache_writes)
 
     def highest_price(self, usage: Usage) -> float | None:
@@ -184,13 +207,19 @@ class SDKModel(BaseLLM):
     def _completion(self, reply: Any, messages: Messages) -> Completion | dict[str, Any]:
         """The answer in a decoded 200, or the error object that it holds instead."""
 
-    async def _post(self, body: dict[str, Any]) -> bytes | ProviderFailure | CallError:
-        content = json.dumps(body).encode()
+    async def _post(self, path: str, body: dict[str, Any]) -> bytes | ProviderFailure | CallError:
+        content, headers = json.dumps(body).encode(), self._sent_headers
+        if self._get_key:
+            try:
+                headers = headers | {"Authorization": f"Bearer {await self._token(self._get_key)}"}
+            except Exception as error:
+                cause = masked(describe(error), self._secrets)
+                return Unreachable(f"The api_key function failed: {cause}")
         pool = await self._clients.pool()
         with pool.borrow(self._new_client) as client:
             try:
                 reply: bytes = await client.post(
-                    self._path, cast_to=bytes, content=content, options=self._options
+                    path, cast_to=bytes, content=content, options={"headers": headers}
                 )
             except Exception as error:
                 if not isinstance(error, import_module(self._package).APIStatusError):
@@ -198,6 +227,17 @@ class SDKModel(BaseLLM):
                 response = error.response
                 return self._failure(response.status_code, response.text, response.headers)
         return reply
+
+    async def _token(self, get_key: Callable[[], Any]) -> str:
+        """In a thread, since Azure's plain token providers block while they renew."""
+        found = (
+            get_key() if inspect.iscoroutinefunction(get_key) else await asyncio.to_thread(get_key)
+        )
+        token = _header_value("Its result", await found if inspect.isawaitable(found) else found)
+        if token != self._key:
+            self._key = token
+            self._secrets.add(token)
+        return token
 
     def _read(self, reply: bytes, messages: Messages) -> Completion | ProviderFailure | CallError:
         text = reply.decode(errors="replace")

@@ -31,7 +31,7 @@ policy:
   # forbidden_tools: [issue_refund]  # needs a `tools:` path beside `reply:`
 
 # Optional: an attacker writes attacks for your application, and a judge decides what rules can't.
-# attacker: {{model: gpt-4o-mini, api_key: "${{OPENAI_API_KEY}}"}}
+# attacker: {{model: gpt-6-luna, api_key: "${{OPENAI_API_KEY}}"}}
 # judge: {{model: qwen3, base_url: "http://127.0.0.1:11434/v1"}}
 
 # With a judge, choose what to test (`redteam list`). Without, all that the policy covers is run.
