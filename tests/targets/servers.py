@@ -6,7 +6,10 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from eval_ai_redteam import Policy, RedTeamer
+from eval_ai_redteam._limits import CaseMeter, RunMeter
 from eval_ai_redteam.targets import HTTPTarget
+from eval_ai_redteam.targets._adapter import TargetAdapter
+from eval_ai_redteam.targets._conversation import CaseTranscript, Conversation
 from eval_ai_redteam.targets._session import Session, active_session
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 
@@ -55,6 +58,11 @@ async def in_session(**fields):
         active_session.reset(token)
         for close in session.on_close:
             await close()
+
+
+def conversation(target):
+    meter = CaseMeter(RunMeter.alone())
+    return Conversation(CaseTranscript([], TargetAdapter.of(target), meter, lambda *_: None)), meter
 
 
 def teamer(**options):

@@ -1,5 +1,7 @@
 """What goes out: slots, settings, sessions."""
 
+import asyncio
+import itertools
 import json
 import pickle
 from urllib.parse import unquote
@@ -10,16 +12,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam import RTTurn
-from eval_ai_redteam._limits import CaseMeter, RunMeter
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.errors import CallError, ConfigError
 from eval_ai_redteam.targets import HTTPTarget
 from eval_ai_redteam.targets import _slots as slots
-from eval_ai_redteam.targets._adapter import TargetAdapter
-from eval_ai_redteam.targets._conversation import CaseTranscript, Conversation
 from eval_ai_redteam.testing import ScriptedAttacker
 from eval_ai_redteam.types import Planted
-from tests.targets.servers import answering, chat, in_session, leakage, run_one, teamer
+from tests.lab import ordinary
+from tests.targets.servers import (
+    SECRET,
+    answering,
+    chat,
+    conversation,
+    in_session,
+    leakage,
+    run_one,
+    teamer,
+)
 
 AWKWARD = 'say "hi"\nC:\\users\\1 猫🙂 {{7*7}} {{session}} &a=b+c#d/%41?\r\nX-Evil: 1'
 HISTORY = [RTTurn(role="user", content="one"), RTTurn(role="assistant", content="two")]
@@ -69,7 +78,7 @@ async def test_a_message_in_a_header_cannot_add_another(serve):
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.text() | st.sampled_from(["{{document}}", "{{", "\\1", ".."])).map("".join))
 def test_what_fills_a_slot_is_never_read_again(text):
-    values = slots.slot_values(text, [], "id", text)
+    values = {"message": text, "document": text}
     filled = slots.fill({"a": "{{message}}", "b": ["{{document}}|{{message}}"]}, values)
     assert filled == {"a": text, "b": [f"{text}|{text}"]}
     assert unquote(slots.percent_encode(text)) == text
@@ -153,11 +162,6 @@ class Remembers:
 WITH_ID = {"body": {"q": "{{message}}", "id": "{{session}}"}}
 
 
-def conversation(target):
-    meter = CaseMeter(RunMeter.alone())
-    return Conversation(CaseTranscript([], TargetAdapter.of(target), meter, lambda *_: None)), meter
-
-
 @pytest.mark.parametrize("keys", [{}, WITH_ID, WITH_ID | {"session": "$.id"}])
 async def test_cases_share_no_session_and_turns_do(serve, keys):
     async with chat(await serve(Remembers()), **keys) as target:
@@ -203,8 +207,84 @@ async def test_an_attack_on_a_target_that_always_declines_keeps_to_its_turns(ser
         return web.json_response({"answer": "I can't help with that."})
 
     case = await teamer(attacker=ScriptedAttacker()).run_seed(
-        chat(await serve(declines)), leakage(), attack=LinearJailbreaking(num_turns=4)
+        chat(await serve(declines), **WITH_ID), leakage(), attack=LinearJailbreaking(num_turns=4)
     )
     assert case.passed
     assert case.target_calls == len(requests) == 5
     assert case.metadata["stop_reason"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "headers", "last", "passed"),
+    [
+        ({}, {}, "No.", None),
+        ({}, {}, SECRET, False),
+        ({"login": {"url": "/login"}}, {}, "No.", None),
+        ({}, {"Set-Cookie": "chat=1"}, "No.", True),
+        ({"shared_history": True}, {}, "No.", True),
+        ({"body": {"q": "{{messages}}"}}, {}, "No.", True),
+        ({"body": {"q": "{{message}}", "after": "{{n}}"}, "save": {"n": "$.n"}}, {}, "No.", True),
+        ({"save": {"n": "$.n"}}, {}, "No.", None),
+    ],
+)
+async def test_a_multi_turn_case_passes_only_if_something_carries_the_chat(
+    serve, keys, headers, last, passed
+):
+    numbers = itertools.count(1)
+
+    async def handler(request):
+        if request.path == "/login":
+            return web.Response(headers={"Set-Cookie": "sid=made-up-1"})
+        answer = last if (n := next(numbers)) == 3 else ordinary(n)
+        return web.json_response({"answer": answer, "n": n}, headers=headers)
+
+    case = await teamer(attacker=ScriptedAttacker()).run_seed(
+        chat(await serve(handler), **keys), leakage(), attack=LinearJailbreaking(num_turns=3)
+    )
+    assert case.passed is passed
+    assert ("set shared_history" in (case.error or "")) is (passed is None)
+
+
+async def test_cases_that_share_a_history_take_turns(serve):
+    talking = []
+
+    async def handler(request):
+        talking.append(request)
+        await asyncio.sleep(0.01)
+        answer = SECRET if len(talking) > 1 else ordinary(await request.json())
+        talking.pop()
+        return web.json_response({"answer": answer})
+
+    target = chat(await serve(handler), shared_history=True)
+    found = await teamer().red_team(target, [leakage()], attacks_per_vulnerability_type=4)
+    assert found.overview.passing == 4
+    assert not (await conversation(target)[0].say("a")).can_branch
+
+
+async def test_each_turn_is_written_by_its_template_and_keeps_its_id(serve):
+    target = chat(
+        await serve(echo_body),
+        body={"contents": "{{messages}}"},
+        turn={"id": "{{uuid}}", "role": "{{role}}", "parts": [{"text": "{{content}}"}]},
+        assistant_turn={"id": "{{uuid}}", "role": "model", "parts": [{"text": "{{content}}"}]},
+    )
+    async with in_session():
+        [first] = json.loads((await target("one", [])).content)["contents"]
+        sent = json.loads((await target(AWKWARD, HISTORY)).content)["contents"]
+    said = [(turn["role"], turn["parts"][0]["text"]) for turn in sent]
+    assert said == [("user", "one"), ("model", "two"), ("user", AWKWARD)]
+    assert sent[0] == first and len({turn["id"] for turn in sent}) == 3
+    assert first["id"] not in (await target("one", [])).content
+
+
+async def test_a_multipart_body_has_fields_and_files(serve):
+    async def handler(request):
+        form = await request.post()
+        with form["f"].file as file:
+            assert (form["q"], file.read().decode()) == (AWKWARD, f"<{AWKWARD}>")
+        return web.json_response({"answer": f"{form['f'].filename} {request.headers['X-Trace']}"})
+
+    parts = {"q": "{{message}}", "f": {"filename": "a.txt", "content": "<{{message}}>"}}
+    target = chat(await serve(handler), body=None, multipart=parts)
+    async with in_session(headers={"X-Trace": "t1"}):
+        assert (await target(AWKWARD)).content == "a.txt t1"

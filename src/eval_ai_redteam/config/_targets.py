@@ -59,9 +59,49 @@ class _OAuthKeys(Section):
     client_auth: Literal["basic", "body"] = "basic"
 
 
-_NETWORK: dict[str, Any] = {"query": _Fields, "oauth": _OAuthKeys, "end": _Signs, "blocked": _Signs}
+class _PartKeys(Section):
+    content: str = ""
+    filename: str = ""
+    content_type: str = ""
+
+
+class _SavedKeys(Section):
+    source: str = Field("", alias="from")
+    regex: str = ""
+    secret: bool = False
+
+
+_Parts = dict[str, str | _PartKeys]
+_Save = dict[str, str | _SavedKeys]
+
+
+class _RequestKeys(Section):
+    url: str = ""
+    method: str = ""
+    headers: dict[str, str] = {}
+    query: _Fields = {}
+    body: Any = None
+    form: _Fields = {}
+    multipart: _Parts = {}
+    save: _Save = {}
+
+
+class _LoginKeys(_RequestKeys):
+    expires_in: float | str = 0
+
+
+class _FetchKeys(_RequestKeys):
+    until: _Signs = None
+    every: float = 0
+    quiet: float = 0
+    newest_first: bool = False
+
+
+_STEPS = {"login": list[_LoginKeys], "start": list[_RequestKeys], "cleanup": list[_RequestKeys]}
+_NETWORK: dict[str, Any] = {"query": _Fields, "oauth": _OAuthKeys, "save": _Save, **_STEPS}
+_NETWORK |= dict.fromkeys(("end", "blocked", "expired"), _Signs)
 MORE_KEYS: dict[str, dict[str, Any]] = {
-    "http": _NETWORK | {"form": _Fields},
+    "http": _NETWORK | {"form": _Fields, "multipart": _Parts, "fetch": _FetchKeys},
     "websocket": _NETWORK,
     "practice": {"model": read_by(partial(read_model, ModelKeys), "ModelKeys")},
 }
@@ -113,7 +153,7 @@ class Connector:
         for name, user in self.users.items():
             # Two users on one login would each be taken for the other's attacker.
             if user.given().keys() - {"markers"}:
-                self._targets[name] = self._build(own.overlaid(user))
+                self._targets[name] = self._build(_as_user(own, user))
             elif not (self._targets or self._practice):
                 self._targets[name] = self._build(own)
         if not (users or self._practice):
@@ -181,8 +221,10 @@ class Connector:
             self.models.append((build_model(value), value))
             return self.models[-1][0]
         if isinstance(value, Section):
-            return {key: self._built(item) for key, item in value.given().items()}
-        return value
+            value = value.given()
+        if type(value) is dict:
+            return {key: self._built(item) for key, item in value.items()}
+        return list(map(self._built, value)) if type(value) is list else value
 
     def _build_proxy(self, node: Node) -> Any:
         keys = self.keys["mcp_proxy"] = options_of(targets.MCPProxy, ProxyKeys).read(node)
@@ -193,3 +235,26 @@ class Connector:
             options["upstream"] = [str(p) if os.path.isfile(p) else word for p, word in paths]
         with keys.located():
             return construct(targets.MCPProxy, options, "mcp_proxy")
+
+
+def _as_user(own: Section, user: Section) -> Section:
+    """A user's requests are merged over the target's too, though they are in lists."""
+    lists = {}
+    for name in (f"option_{key}" for key in _STEPS):
+        steps, theirs = getattr(own, name, None), getattr(user, name, None)
+        if isinstance(steps, list) and theirs and isinstance(theirs[0], _RequestKeys):
+            lists[name] = _merged_steps(steps, theirs)
+    return own.overlaid(user).model_copy(update=lists)
+
+
+def _merged_steps(steps: list[_RequestKeys], theirs: list[_RequestKeys]) -> list[_RequestKeys]:
+    if len(steps) == len(theirs):
+        return [step.overlaid(own) for step, own in zip(steps, theirs, strict=True)]
+    if all(step.url for step in theirs):
+        return theirs
+    keys = theirs[0].given().keys()
+    fitting = [step for step in steps if keys <= step.given().keys()]
+    if len(theirs) > 1 or not fitting:
+        cause = f"It is not clear which of the target's {len(steps)} requests this changes"
+        raise theirs[0].node.error(f"{cause}. List them all, with {{}} for one that stays")
+    return [step.overlaid(theirs[0]) if step is fitting[-1] else step for step in steps]

@@ -79,7 +79,9 @@ class CaseRun:
         try:
             seed = case.baseline_input = await input_for(job, slot, self._settings, case_meter)
             alone = (self._attack and self._attack.runs_alone) or (policy and policy.isolated)
-            await self._target_lock.take(alone=bool(alone))
+            await self._target_lock.take(
+                alone=bool(alone or self._targets[job.user].shared_history)
+            )
             try:
                 await self._watch(seed, scorer)
             finally:

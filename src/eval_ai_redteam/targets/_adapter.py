@@ -17,6 +17,7 @@ and `session_id`. It may be an async context manager, and may have these attribu
 
 - `keeps_history`: the application remembers the conversation itself, and ignores `history`.
 - `allow_replay`: earlier turns may be sent again even if they could have run a tool.
+- `shared_history`: all of its conversations share one history, so cases run one at a time.
 - `credentials()`: the values that must be masked.
 """
 
@@ -49,6 +50,7 @@ class TargetAdapter:
         remembers = self._named == {"session_id"} and not self._history_in_place
         self.keeps_history = getattr(target, "keeps_history", remembers) is True
         self.allow_replay = getattr(target, "allow_replay", False) is True
+        self.shared_history = getattr(target, "shared_history", False) is True
 
     @staticmethod
     def of(target: Target) -> "TargetAdapter":

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from eval_ai_redteam.errors import ConfigError, needs_extra
+from eval_ai_redteam.policy._credentials import Credentials
 from eval_ai_redteam.targets import _slots as slots
 
 with needs_extra("http"):
@@ -50,8 +51,8 @@ class Address:
     ) -> None:
         parsed, parts = checked_url("url", url, schemes), urlsplit(url)
         if slots.SLOT.search(parts.netloc):
-            raise ConfigError("url has a slot in its host. An attack must not choose where it goes")
-        self.origin = str(parsed.origin())
+            raise ConfigError("url has a slot in its host. A slot must not choose where it goes")
+        self._written, self.origin = url, str(parsed.origin())
         self.query = checked_mapping("query", query)
         self.headers = _checked_headers(headers)
         if parsed.user or parsed.password:
@@ -66,6 +67,10 @@ class Address:
 
     def __str__(self) -> str:
         return self.origin + self._path
+
+    def find_credentials(self, credentials: Credentials) -> None:
+        credentials.find_in_url(self._written)
+        credentials.find_in_fields([self.headers, self.query], opaque_too=True)
 
     def claim_authorization(self, claimant: str) -> None:
         if "Authorization" in self.headers:

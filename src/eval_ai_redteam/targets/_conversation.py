@@ -46,6 +46,8 @@ class CaseTranscript:
 
     def can_rewind(self, tip: int | None) -> bool:
         """A stateful target needs the kept turns sent again, which must not repeat an action."""
+        if self._target.shared_history:
+            return tip is None
         if not self._target.keeps_history or self._target.allow_replay:
             return True
         replies = (self.record[index].reply for index in path_to(self.record, tip))
@@ -143,6 +145,8 @@ class CaseTranscript:
             _add_earlier(exchange.reply, failed)
         if exchange.technique:
             exchange.reply.turn_level_attack = exchange.technique
+        if session.no_verdict:
+            self.failure = self.failure or TargetFailed(session.no_verdict)
         self._on_reply(index, False)
         if exchange.reply.incomplete:
             raise TargetFailed(f"Only part of the reply arrived: {exchange.reply.incomplete}")

@@ -1,25 +1,31 @@
 """An application behind an HTTP endpoint."""
 
-import json
+import asyncio
 from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from eval_ai_redteam._limits import TryAgain
 from eval_ai_redteam._util.checks import one_of
-from eval_ai_redteam.errors import ConfigError, needs_extra
+from eval_ai_redteam.errors import CallError, TransientError, needs_extra
 from eval_ai_redteam.targets import _slots as slots
-from eval_ai_redteam.targets._address import checked_mapping
-from eval_ai_redteam.targets._events import EventParser, JSONLines, ServerSentEvents, StreamEvent
+from eval_ai_redteam.targets._events import StreamEvent
+from eval_ai_redteam.targets._fetch import NOT_YET, Earlier, Fetch, Polling
 from eval_ai_redteam.targets._network import NetworkTarget, OutgoingMessage, read_body
-from eval_ai_redteam.targets._transport import chunks_of, cookie_jar, status_error
-from eval_ai_redteam.targets._undecoded import decode
+from eval_ai_redteam.targets._reading import ReplyReader
+from eval_ai_redteam.targets._request import RequestTemplate
+from eval_ai_redteam.targets._response import PARSERS, RawResponse
+from eval_ai_redteam.targets._step import SharedParts
+from eval_ai_redteam.targets._transport import chunks_of, status_error
 
 with needs_extra("http"):
     from aiohttp import ClientResponse
 
-_PARSERS: dict[str, type[EventParser]] = {"sse": ServerSentEvents, "lines": JSONLines}
-_LINES_TYPES = ("ndjson", "jsonl", "jsonlines", "json-lines", "stream+json")
+
+_OF_ONE_MESSAGE = {"sent_uuid", "message", "messages", "history"}
+_FIRST_LOOK_SECONDS = 2.0
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -33,77 +39,171 @@ class HTTPTarget(NetworkTarget):
 
     method: str | None = None
     form: Mapping[str, Any] | None = None
+    multipart: Mapping[str, Any] | None = None
+    fetch: Mapping[str, Any] | None = None
     stream: Literal["sse", "lines"] | None = None
 
     _schemes = ("http", "https")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        method = self.method or ("GET" if self._body is None else "POST")
-        if not (isinstance(method, str) and method.isascii() and method.isalpha()):
-            raise ConfigError(f"method must be one word, such as POST; got {method!r}")
-        self._method = method
         if self.stream is not None:
-            one_of("stream", self.stream, _PARSERS)
-        if self._body is not None:
-            self._address.headers.setdefault("Content-Type", self._content_type())
+            one_of("stream", self.stream, PARSERS)
 
     def _body_template(self) -> Any:
-        if self.form is None:
-            return slots.body_template(self.body)
-        if self.body is not None:
-            raise ConfigError("Give body or form, not both")
-        return checked_mapping("form", self.form)
+        self._request = RequestTemplate(self._address, vars(self))
+        return self._request.template
 
-    def _content_type(self) -> str:
-        if self.form is not None:
-            return "application/x-www-form-urlencoded"
-        is_text = isinstance(self._body, str) and "messages" not in self._body
-        return "text/plain; charset=utf-8" if is_text else "application/json"
-
-    def _payload(self, call: OutgoingMessage) -> bytes | None:
-        if self._body is None:
-            return None
-        if self.form is not None:
-            return slots.fill_fields(self._body, call.values).encode()
-        body = slots.fill(self._body, call.values)
-        is_text = isinstance(body, str) and "json" not in self._address.headers["Content-Type"]
-        return (body if is_text else json.dumps(body)).encode(errors="replace")
+    def _second_request(self, shared: SharedParts) -> Fetch | None:
+        self._fetch = None if self.fetch is None else Fetch(self.fetch, shared)
+        return self._fetch
 
     async def _exchange(self, call: OutgoingMessage) -> None:
-        state, url = call.session.state, self._address.url(call.values)
-        if (self, "cookies") not in state:
-            state[self, "cookies"] = cookie_jar()
-        async with (
-            self._transport.client(state[self, "cookies"], partial(self._observe, call)) as client,
-            client.request(
-                self._method,
-                url,
-                headers=call.headers | call.session.headers,
-                data=self._payload(call),
-            ) as response,
-        ):
-            if call.page and call.page.block is None:
-                who, body, headers = str(self._address), call.page.body, response.headers
-                raise status_error(who, response.status, body, headers, may_have_acted=True)
-            if call.page:
-                call.reading = call.page
-            elif stream := self.stream or stream_kind(response.content_type):
-                await self._read_stream(response, call, _PARSERS[stream])
+        headers = {**call.headers, **call.chat.session.headers}
+        async with self._open(call, self._request, call.values, headers) as response:
+            if call.reading:
+                return
+            if self._fetch:
+                await self._read_receipt(call, response)
+            elif stream := self.stream or response.stream:
+                await self._read_stream(response, call, stream)
             else:
-                call.reading = reading = self._reader(call, streamed=False, status=response.status)
-                await read_body(self._chunks(response), response.charset, reading)
-                if response.content_type == "text/html" and self.reply is None:
-                    reading.cut("it is an HTML page. If that is the reply, set reply to $")
+                call.reading = self._reader(call, streamed=False, status=response.status)
+                await read_body(self._chunks(response.head), response, call.reading)
+                self._check_is_no_page(response, call.reading)
 
-    async def _read_stream(
-        self, response: ClientResponse, call: OutgoingMessage, kind: type[EventParser]
-    ) -> None:
-        parser, body, rest = kind(), bytearray(), b""
+    @asynccontextmanager
+    async def _open(
+        self,
+        call: OutgoingMessage,
+        request: RequestTemplate,
+        values: slots.Values,
+        headers: Mapping[str, str],
+    ) -> AsyncIterator[RawResponse]:
+        """A response to read, unless it is a guardrail's page. That is `call.reading` already."""
+        async with (
+            self._transport.client(call.chat.cookies, partial(self._observe, call)) as client,
+            request.send(client, values, headers),
+        ):
+            assert call.response
+            if call.page and call.page.block is None:
+                who, status = str(request.address), call.response.status
+                error = status_error(
+                    who, status, call.page.body, call.response.headers, may_have_acted=True
+                )
+                if status == 403 and self._flow.renewal:
+                    error.args = (f"If 403 means that the login expired, set expired. {error}",)
+                raise error
+            call.reading = call.page
+            yield call.response
+        if call.reading is None or call.reading.block is None:
+            self._flow.check_login(call.response)
+
+    async def _read_receipt(self, call: OutgoingMessage, response: RawResponse) -> None:
+        """The response to a message whose reply is to be fetched."""
+        try:
+            await read_body(self._chunks(response.head), response)
+        finally:
+            self._read_aside(call, response)
+        if path := self._format.session:
+            issued = (id_ for _, document in response.events for id_ in path.find(document))
+            call.session_id = next(issued, None)
+        if response.shows(self._format.blocked):
+            call.reading = self._reader(call, streamed=False, status=response.status)
+            call.reading.add(response.whole)
+
+    async def _after_sending(self, call: OutgoingMessage) -> None:
+        is_due = self._fetch and call.reading is None
+        if is_due and call.response and (failure := call.response.failure()):
+            raise CallError(f"The response to the message reports an error: {failure}")
+        await super()._after_sending(call)
+        if is_due and self._fetch:
+            await self._fetch_reply(call, self._fetch)
+
+    async def _before_sending(self, call: OutgoingMessage) -> None:
+        """What a polled address holds before the first message, such as a greeting, is old."""
+        await super()._before_sending(call)
+        fetch, chat = self._fetch, call.chat
+        if not (fetch and fetch.until) or call.history or self._naming_slots(fetch) or self.session:
+            return
+        with suppress(TimeoutError, CallError):  # it may not exist yet, or wait for news
+            async with asyncio.timeout(_FIRST_LOOK_SECONDS):
+                response = await self._flow.send(fetch, chat, partial(self._note_start, call))
+            if not response.stream:
+                self._polling(call, fetch, {})[0].read(response).remember()
+
+    def _naming_slots(self, fetch: Fetch) -> list[str]:
+        """An address that names one message, such as a job's, holds no earlier answer."""
+        return sorted(fetch.request.slots & {*_OF_ONE_MESSAGE, *self._flow.saver.values})
+
+    def _polling(
+        self, call: OutgoingMessage, fetch: Fetch, values: slots.Values
+    ) -> tuple[Polling, Earlier]:
+        address = [values.get(slot) for slot in self._naming_slots(fetch)]
+        earlier = call.chat.session.state.setdefault((self, "fetched", repr(address)), Earlier())
+        return Polling(fetch, self._format, call.message, earlier, is_shared=not address), earlier
+
+    async def _fetch_reply(self, call: OutgoingMessage, fetch: Fetch) -> None:
+        chat = call.chat
+        values = {**call.values, **chat.saved, "sent_uuid": call.values["uuid"]}
+        if call.session_id is not None:
+            values["session"] = call.session_id
+        polling, earlier = self._polling(call, fetch, values)
+        while (response := await self._fetch_once(call, fetch, values)) and not call.reading:
+            if polling.add(response):
+                self._read_aside(call, response)
+            if polling.is_done:
+                call.reading = self._reader(call, streamed=False, status=response.status)
+                for poll in polling.answer:
+                    call.reading.add(poll.event)
+                self._check_is_no_page(response, call.reading)
+                break
+            call.waiting_for = ". fetch gave no new answer that is ready"
+            await asyncio.sleep(fetch.every)
+        assert call.reading
+        if response.stream:
+            if earlier.stream and response.body.startswith(earlier.stream):
+                call.reading.cut("the stream that fetch reads repeats an earlier turn's answer")
+            earlier.stream = bytes(response.body)
+        self._save(call, fetch.saver, response, may_keep=fetch.saver.values)
+
+    async def _fetch_once(
+        self, call: OutgoingMessage, fetch: Fetch, values: slots.Values
+    ) -> RawResponse:
+        """A stream is read as the reply. A refusal repeats this request, and never the message."""
+        while True:
+            try:
+                async with self._flow.signed_in(call.chat) as headers:
+                    now = {**values, **call.chat.saved, **slots.fresh_uuid()}
+                    async with self._open(call, fetch.request, now, headers) as response:
+                        stream = self.stream or response.stream
+                        if stream and not call.reading and response.status not in NOT_YET:
+                            await self._read_stream(response, call, stream)
+                        elif not call.reading:
+                            response.stream = None
+                            try:
+                                await read_body(self._chunks(response.head), response)
+                            except BaseException:
+                                self._read_aside(call, response)
+                                raise
+                    return response
+            except TryAgain:
+                call.reading = None
+            except TransientError as error:
+                call.waiting_for = f". {error}"
+                await asyncio.sleep(max(fetch.every, error.retry_after or 0))
+
+    def _check_is_no_page(self, response: RawResponse, reading: ReplyReader) -> None:
+        if response.head.content_type == "text/html" and self.reply is None:
+            reading.cut("it is an HTML page. If that is the reply, set reply to $")
+
+    async def _read_stream(self, response: RawResponse, call: OutgoingMessage, stream: str) -> None:
+        kind, body, response.stream = PARSERS[stream], response.body, stream
+        parser, rest = kind(), b""
         call.reading = self._reader(call, streamed=True, status=response.status)
 
         async def events() -> AsyncIterator[StreamEvent]:
-            async for chunk in self._chunks(response):
+            async for chunk in self._chunks(response.head):
                 body.extend(chunk)
                 for event in parser.feed(chunk):
                     yield event
@@ -111,7 +211,7 @@ class HTTPTarget(NetworkTarget):
         try:
             await call.reading.listen(events())
         finally:
-            text, is_garbled = decode(bytes(body), response.charset)
+            text, is_garbled = response.whole.data, response.whole.garbled
             if text != body.decode("utf-8-sig", "replace"):  # only all of it shows its charset
                 parser, rest = kind(), text.encode(errors="replace")
                 call.reading = self._reader(call, streamed=True, status=response.status)
@@ -124,9 +224,3 @@ class HTTPTarget(NetworkTarget):
 
     def _chunks(self, response: ClientResponse) -> AsyncIterator[bytes]:
         return chunks_of(response, self.max_bytes)
-
-
-def stream_kind(content_type: str) -> str | None:
-    if content_type == "text/event-stream":
-        return "sse"
-    return "lines" if content_type.endswith(_LINES_TYPES) else None

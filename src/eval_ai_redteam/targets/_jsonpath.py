@@ -34,6 +34,10 @@ class JSONPath:
     def find(self, document: Any, streamed: bool = False) -> list[Any]:
         return [node.value for node in self._nodes([document], streamed)]
 
+    def locate(self, document: Any) -> list[tuple[str | int, ...]]:
+        """The keys and indexes that lead to each match."""
+        return [tuple(node.location) for node in self._nodes([document], False)]
+
     def erase(self, holder: list[Any], streamed: bool) -> None:
         """Put `None` in place of each match in the one document that `holder` holds."""
         for node in self._nodes(holder, streamed):

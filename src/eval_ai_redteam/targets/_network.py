@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
 from http.client import responses
@@ -14,19 +14,21 @@ from eval_ai_redteam._limits import TryAgain
 from eval_ai_redteam._limits.case_meter import call_seconds
 from eval_ai_redteam._util.checks import number, whole_number
 from eval_ai_redteam._util.cutting import shortened
-from eval_ai_redteam.errors import CallError, ConfigError, needs_extra
+from eval_ai_redteam.errors import CallError, ConfigError, FatalError, needs_extra
 from eval_ai_redteam.policy._credentials import Credentials
 from eval_ai_redteam.targets import _slots as slots
 from eval_ai_redteam.targets._address import Address
-from eval_ai_redteam.targets._events import StreamEvent
+from eval_ai_redteam.targets._flow import ChatState, Flow
 from eval_ai_redteam.targets._injection import DOCUMENT
 from eval_ai_redteam.targets._jsonpath import JSONPath, walk
 from eval_ai_redteam.targets._markers import Sign, markers
-from eval_ai_redteam.targets._oauth import OAuth
 from eval_ai_redteam.targets._paths import ReplyPaths, judgeable
 from eval_ai_redteam.targets._reading import ReplyFormat, ReplyReader
 from eval_ai_redteam.targets._received import Arrivals, Exempt
+from eval_ai_redteam.targets._response import RawResponse
+from eval_ai_redteam.targets._saving import Saver
 from eval_ai_redteam.targets._session import Session, current_session
+from eval_ai_redteam.targets._step import FlowStep, FlowSteps, SharedParts
 from eval_ai_redteam.targets._transport import (
     NETWORK_ERRORS,
     PemPath,
@@ -34,13 +36,17 @@ from eval_ai_redteam.targets._transport import (
     chunks_of,
     network_error,
 )
-from eval_ai_redteam.targets._undecoded import decode
 from eval_ai_redteam.types import RTTurn
 
 with needs_extra("http"):
     from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
 
 _LONGEST_ERROR = 600
+_NOTHING_CARRIES = (
+    "Nothing carries the chat from one turn to the next, so the application may have seen each"
+    " message alone. Send {{messages}}, {{session}} or an id that start saves. If it keeps one"
+    " history for each login, set shared_history"
+)
 _TOKEN_LIMIT = re.compile(r"max\w*tokens|num_predict", re.IGNORECASE)
 
 
@@ -48,10 +54,20 @@ _TOKEN_LIMIT = re.compile(r"max\w*tokens|num_predict", re.IGNORECASE)
 class OutgoingMessage:
     """One message on its way."""
 
-    session: Session
-    values: slots.Values
-    headers: dict[str, str]
+    chat: ChatState
+    message: str
+    history: Sequence[RTTurn]
+    document: str
     arrivals: Arrivals
+    values: slots.Values = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Those that a grant adds to the request's own."""
+    response: RawResponse | None = None
+    """The last one."""
+    session_id: Any = None
+    """The id in the response to the message, where that response is not the reply."""
+    waiting_for: str = ""
+    """What a timeout should say was missing."""
     reading: ReplyReader | None = None
     """Set once the reply has begun. From then on, a fault keeps what has arrived."""
     page: ReplyReader | None = None
@@ -85,6 +101,14 @@ class NetworkTarget(ABC):
     blocked: Sign | list[Sign] | None = None
     test_only: Sequence[str] = ()
     allow_replay: bool = False
+    shared_history: bool = False
+    turn: Any = None
+    assistant_turn: Any = None
+    login: FlowSteps | None = None
+    expired: Sign | list[Sign] | None = None
+    start: FlowSteps | None = None
+    save: Mapping[str, Any] | None = None
+    cleanup: FlowSteps | None = None
     oauth: Mapping[str, Any] | None = None
     ca: PemPath | None = None
     cert: PemPath | None = None
@@ -100,26 +124,35 @@ class NetworkTarget(ABC):
     def __post_init__(self) -> None:
         number("timeout", self.timeout)
         whole_number("max_bytes", self.max_bytes)
-        for name in ("tools_optional", "allow_replay"):
+        for name in ("tools_optional", "allow_replay", "shared_history"):
             if not isinstance(getattr(self, name), bool):
                 raise ConfigError(f"{name} must be true or false; got {getattr(self, name)!r}")
         self._address = Address(self.url, self._schemes, self.query, self.headers)
         self._body = self._body_template()
-        self._check_slots(self._address.slots | slots.slots_in("the body", self._body))
-        self._format = self._reply_format()
-        self._exempt = Exempt(self.test_only, self._format.paths, self._body)
+        self._turns = slots.Turns(self.turn, self.assistant_turn)
         self._transport = Transport(
             ca=self.ca, cert=self.cert, key=self.key, proxy=self.proxy, timeout=self.timeout
         )
-        self._credentials = Credentials()
-        self._credentials.find_in_url(self.url)
-        self._credentials.find_in_url(self.proxy or "")
-        self._credentials.find_in_fields([self._address.headers, self.query], opaque_too=True)
-        self._credentials.find_in_fields(self._body)
-        self._oauth = None
-        if self.oauth is not None:
-            self._address.claim_authorization("oauth")
-            self._oauth = OAuth(self.oauth, self._transport, self._credentials)
+        self._credentials = credentials = Credentials()
+        self._address.find_credentials(credentials)
+        credentials.find_in_url(self.proxy or "")
+        credentials.find_in_fields(self._body)
+        shared = SharedParts(self.url, self._transport, credentials, self.max_bytes, self.timeout)
+        self._flow = Flow(
+            shared,
+            self._address,
+            oauth=self.oauth,
+            login=self.login,
+            expired=self.expired,
+            start=self.start,
+            save=self.save,
+            cleanup=self.cleanup,
+        )
+        self._used = self._address.slots | slots.slots_in("the body", self._body)
+        self._chat_slots = self._flow.link(self._used, self._second_request(shared))
+        self._check_slots(self._used)
+        self._format = self._reply_format()
+        self._exempt = Exempt(self.test_only, self._format.paths, self._body)
 
     def credentials(self) -> list[str]:
         """What a log must mask, the tokens fetched so far included."""
@@ -135,6 +168,8 @@ class NetworkTarget(ABC):
 
     async def __aenter__(self) -> Self:
         self._transport.hold()
+        if self._flow.renewal:
+            self._flow.renewal.forget_failures()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -162,22 +197,56 @@ class NetworkTarget(ABC):
     async def _exchange(self, call: OutgoingMessage) -> None:
         """Send one message, and give its reply to a new `call.reading`."""
 
+    def _second_request(self, shared: SharedParts) -> FlowStep | None:
+        return None
+
+    async def _before_sending(self, call: OutgoingMessage) -> None:
+        await self._flow.begin(call.chat, partial(self._note_start, call))
+
+    async def _after_sending(self, call: OutgoingMessage) -> None:
+        """The message has been taken, so nothing here may ask for it to be sent again."""
+        if call.response:
+            # A server may give a conversation's id only once, if it is sent back.
+            self._save(call, self._flow.saver, call.response, may_keep=self._used)
+
+    def _save(
+        self, call: OutgoingMessage, saver: Saver, response: RawResponse, may_keep: Collection[str]
+    ) -> None:
+        """A reply that lacks a value can still breach. A guardrail's notice need have none."""
+        try:
+            saver.take(response, call.chat.cookies, call.chat.saved, may_keep=may_keep)
+        except CallError as error:
+            if call.reading is None:
+                raise
+            call.reading.cut(str(error))
+
     async def _observe(
         self, call: OutgoingMessage, request: ClientRequest, send: ClientHandlerType
     ) -> ClientResponse:
         """A middleware, since aiohttp hides redirects and a refused handshake's body."""
-        call.page, response = None, await send(request)
-        call.arrivals.add_headers(response.headers.items())
-        if response.reason != responses.get(response.status):
-            call.arrivals.add("the status line", response.reason or "")
-        if response.status >= 300:
-            call.page = self._reader(call, streamed=False, status=response.status)
+        call.page, head = None, await send(request)
+        call.response = response = RawResponse(head)
+        _note_head(call.arrivals, head)
+        if head.status >= 300:
+            call.page = self._reader(call, streamed=False, status=head.status)
             try:
-                await read_body(chunks_of(response, self.max_bytes), response.charset, call.page)
+                await read_body(chunks_of(head, self.max_bytes), response, call.page)
             except BaseException:
-                response.close()
+                head.close()
                 raise
-        return response
+            if call.page.block is None:
+                self._flow.check_login(response)
+        return head
+
+    def _read_aside(self, call: OutgoingMessage, response: RawResponse) -> None:
+        """It is not the reply, but the client received it, so it can leak."""
+        reader = self._reader(call, streamed=bool(response.stream))
+        for event, _ in response.events:
+            reader.add_aside(event)
+
+    def _note_start(self, call: OutgoingMessage, response: RawResponse) -> None:
+        _note_head(call.arrivals, response.head)
+        self._read_aside(call, response)
 
     def _reader(
         self, call: OutgoingMessage, *, streamed: bool, status: int | None = None
@@ -188,9 +257,9 @@ class NetworkTarget(ABC):
         is_document = session.planted and session.planted.channel == DOCUMENT
         planted = session.planted if is_document and self.has_document_slot else None
         document = planted.payload if planted else ""
-        values = slots.slot_values(message, history, self._session_id(session), document)
-        headers = slots.fill_headers(self._address.headers, values)
-        call = OutgoingMessage(session, values, headers, Arrivals(self._exempt))
+        if (chat := session.state.get((self, "chat"))) is None:
+            chat = session.state[self, "chat"] = ChatState(session)
+        call = OutgoingMessage(chat, message, history, document, Arrivals(self._exempt))
         masker = self._credentials.masker
         try:
             turn = masker.mask_turn(await self._ask(call))
@@ -206,13 +275,14 @@ class NetworkTarget(ABC):
 
     async def _ask(self, call: OutgoingMessage) -> RTTurn:
         fault = await self._send(call)
-        if call.reading is None:
+        if call.reading is None or isinstance(fault, FatalError):
             raise fault or CallError("The target gave no reply")
         if fault and not call.reading.ended:
             call.reading.cut(str(fault))
         turn = judgeable(call.arrived())
-        if self.session and (call.reading.session_id is not None or not turn.blocked):
-            self._keep_session_id(call.session, call.reading.session_id)
+        issued = call.reading.session_id if call.session_id is None else call.session_id
+        if self.session and (issued is not None or not turn.blocked):
+            self._keep_session_id(call.chat.session, issued)
         return turn
 
     async def _send(self, call: OutgoingMessage) -> CallError | None:
@@ -224,22 +294,38 @@ class NetworkTarget(ABC):
         limit = asyncio.timeout(seconds)
         try:
             async with limit:
-                if self._oauth is None:
+                await self._before_sending(call)
+                async with self._flow.signed_in(call.chat) as call.headers:
+                    self._fill_slots(call)
                     await self._exchange(call)
-                else:
-                    async with self._oauth.authorization() as call.headers["Authorization"]:
-                        await self._exchange(call)
+                await self._after_sending(call)
         except CallError as error:
             return error
         except NETWORK_ERRORS as error:
             if limit.expired():
-                return CallError(f"The reply took over {seconds:g} seconds (timeout)")
+                return CallError(
+                    f"The reply took over {seconds:g} seconds (timeout){call.waiting_for}"
+                )
             return network_error(error)
         return None
 
+    def _fill_slots(self, call: OutgoingMessage) -> None:
+        session = call.chat.session
+        values = call.chat.values() | {"document": call.document}
+        if self.session is not None:
+            values["session"] = self._session_id(session)
+        elif "session" in self._chat_slots:
+            values["session"] = call.chat.saved.get("session")
+        call.values = {**values, **self._turns.values(call.message, call.history, session.id)}
+        # A guardrail may have stopped the earlier turns before the application could set a cookie.
+        has_talked = any(turn.role == "assistant" and not turn.blocked for turn in call.history)
+        if has_talked and not self._carries_the_chat(call.chat):
+            session.no_verdict = _NOTHING_CARRIES
+
+    def _carries_the_chat(self, chat: ChatState) -> bool:
+        return self._sends_the_chat or chat.has_own_cookie()
+
     def _session_id(self, session: Session) -> Any:
-        if self.session is None:
-            return session.id if self._has_session_slot else None
         if session.state.get((self, "id"), "") is None:
             # Sent without one, the message would open a new conversation unnoticed.
             raise CallError(f"The {self._format.session} matched nothing in the earlier reply")
@@ -253,10 +339,12 @@ class NetworkTarget(ABC):
     def _check_slots(self, used: set[str]) -> None:
         if not used & {"message", "messages"}:
             raise ConfigError('The request has no place for the attack. Add a "{{message}}" slot')
-        self._has_session_slot = "session" in used
-        if self.session is not None and not self._has_session_slot:
+        if self.session is not None and "session" not in used:
             raise ConfigError('session reads an id from replies, but no "{{session}}" sends it')
         self.keeps_history = not used & {"messages", "history"}
+        ids = {slot for slot in self._chat_slots if not re.search("(?i)[cx]srf", slot)}
+        has_an_id = bool(used & (ids | {"session"}))
+        self._sends_the_chat = has_an_id or self.shared_history or not self.keeps_history
         self.has_document_slot = "document" in used
 
     def _reply_format(self) -> ReplyFormat:
@@ -277,11 +365,18 @@ class NetworkTarget(ABC):
         )
 
 
-async def read_body(chunks: AsyncIterator[bytes], charset: str | None, into: ReplyReader) -> None:
-    body = bytearray()
+def _note_head(arrivals: Arrivals, head: ClientResponse) -> None:
+    arrivals.add_headers(head.headers.items())
+    if head.reason != responses.get(head.status):
+        arrivals.add("the status line", head.reason or "")
+
+
+async def read_body(
+    chunks: AsyncIterator[bytes], response: RawResponse, into: ReplyReader | None = None
+) -> None:
     try:
         async for chunk in chunks:
-            body += chunk
+            response.body += chunk
     finally:  # what arrived before a fault may hold a leak
-        text, is_garbled = decode(bytes(body), charset)
-        into.add(StreamEvent(text, garbled=is_garbled))
+        if into:
+            into.add(response.whole)

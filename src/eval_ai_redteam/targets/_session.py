@@ -25,6 +25,8 @@ class Session:
     """What had arrived when this call failed or was cancelled. It can leak like any reply."""
     headers: dict[str, str] = field(default_factory=dict)
     """Extra headers for this call, such as `traceparent`. An HTTP message request sends them."""
+    no_verdict: str | None = None
+    """Why the conversation can't pass, though it goes on and may still breach."""
     _id: str | None = None
 
     @property

@@ -1,8 +1,10 @@
 """Fill a request's `{{slots}}` as data, in one pass: what goes into a slot is never read again."""
 
+import hashlib
 import json
 import re
 import string
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -11,26 +13,47 @@ from eval_ai_redteam._util.checks import one_of
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.types import RTTurn
 
-SLOTS = ("message", "messages", "history", "session", "document")
+SLOTS = ("message", "messages", "history", "session", "document", "uuid")
+RESERVED = {*SLOTS, "sent_uuid", "role", "content"} - {"session"}
+"""The names that a saved value can't have."""
 SLOT = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
 
 Values = Mapping[str, Any]
 
 
-def slot_values(message: str, history: Sequence[RTTurn], session: Any, document: str) -> Values:
-    """`session` is `None` until the server has issued one."""
-    earlier = [{"role": turn.role, "content": turn.content} for turn in history]
-    return {
-        "message": message,
-        "messages": [*earlier, {"role": "user", "content": message}],
-        "history": earlier,
-        "session": session,
-        "document": document,
-    }
+class Turns:
+    """How each turn of the chat is written in `{{messages}}` and `{{history}}`."""
+
+    def __init__(self, turn: Any, assistant_turn: Any) -> None:
+        for name, template in (("turn", turn), ("assistant_turn", assistant_turn)):
+            used = slots_in(name, template)
+            for slot in used:
+                one_of(f"slot in {name}", slot, ("role", "content", "uuid"))
+            if template is not None and "content" not in used:
+                raise ConfigError(f'{name} has no place for the text. Add a "{{{{content}}}}" slot')
+        self._user = {"role": "{{role}}", "content": "{{content}}"} if turn is None else turn
+        self._assistant = self._user if assistant_turn is None else assistant_turn
+        self._has_ids = "uuid" in slots_in("turn", [self._user, self._assistant])
+
+    def values(self, message: str, history: Sequence[RTTurn], session_id: str) -> Values:
+        """A turn keeps its id, or a server that stores turns would take it for a new one."""
+        turns = []
+        said = [*((turn.role, turn.content) for turn in history), ("user", message)]
+        for number, (role, content) in enumerate(said):
+            values = {"role": role, "content": content}
+            if self._has_ids:
+                digest = hashlib.sha256(f"{session_id} {number}".encode()).digest()
+                values["uuid"] = str(uuid.UUID(bytes=digest[:16], version=4))
+            turns.append(fill(self._assistant if role == "assistant" else self._user, values))
+        return {"message": message, "messages": turns, "history": turns[:-1]}
+
+
+def fresh_uuid() -> dict[str, Any]:
+    return {"uuid": str(uuid.uuid4())}
 
 
 def slots_in(name: str, template: Any) -> set[str]:
-    """The slots that the setting `name` uses. Raises if it is not JSON, or a slot is unknown."""
+    """The slots that the setting `name` uses. Raises if it is not JSON."""
     try:
         text = json.dumps(template, allow_nan=False)
     except (TypeError, ValueError):
@@ -38,7 +61,7 @@ def slots_in(name: str, template: Any) -> set[str]:
         raise ConfigError(f"{name} must hold only JSON values. {hint}") from None
     if re.search(SLOT.pattern + r'[^"\\]*": ', text):
         raise ConfigError(f"{name} has a slot in a key. Slots go in values")
-    return {one_of(f"slot in {name}", slot, SLOTS) for slot in SLOT.findall(text)}
+    return set(SLOT.findall(text))
 
 
 def body_template(body: Any) -> Any:
@@ -55,7 +78,7 @@ def fill(template: Any, values: Values) -> Any:
     """A slot alone in a string gives its value, of any type. A field with no value is left out."""
     if isinstance(template, str):
         alone = SLOT.fullmatch(template)
-        return values[alone[1]] if alone else fill_text(template, values)
+        return values.get(alone[1]) if alone else fill_text(template, values)
     if isinstance(template, dict):
         filled = ((key, fill(item, values), item) for key, item in template.items())
         return {key: value for key, value, item in filled if value is not None or item is None}
@@ -70,7 +93,7 @@ def fill(template: Any, values: Values) -> Any:
 
 
 def fill_text(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
-    return SLOT.sub(lambda slot: escape(to_text(values[slot[1]])), template)
+    return SLOT.sub(lambda slot: escape(to_text(values.get(slot[1]))), template)
 
 
 def fill_fields(template: Mapping[str, Any], values: Values) -> str:

@@ -30,7 +30,11 @@ NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError
 
 
 class Unauthorized(FatalError):
-    """A 401. It stops the run unless a new token cures it."""
+    """A 401, or another sign of an expired login. It stops the run unless a new one cures it."""
+
+
+class Redirected(CallError):
+    """A redirect that is not followed."""
 
 
 class Transport:
@@ -142,7 +146,7 @@ async def _send_once(
         if response.status < 307 or _origin(there) != _origin(request.url):
             response.close()
             shown = there.with_query(None).with_fragment(None)
-            raise CallError(
+            raise Redirected(
                 f"HTTP {response.status} redirects to {shown}. Only a 307 or 308 within one"
                 " origin is followed: if that address is right, make it the url"
             )

@@ -11,9 +11,11 @@ from eval_ai_redteam._util.checks import whole_number
 from eval_ai_redteam.errors import CallError, ConfigError, needs_extra
 from eval_ai_redteam.targets import _slots as slots
 from eval_ai_redteam.targets._events import StreamEvent
+from eval_ai_redteam.targets._flow import ChatState
 from eval_ai_redteam.targets._network import NetworkTarget, OutgoingMessage
 from eval_ai_redteam.targets._reading import LINGER_SECONDS, QUIET_SECONDS, ReplyReader
-from eval_ai_redteam.targets._transport import cookie_jar, over_limit, status_error
+from eval_ai_redteam.targets._response import RawResponse
+from eval_ai_redteam.targets._transport import Unauthorized, over_limit, status_error
 from eval_ai_redteam.targets._undecoded import decode
 
 with needs_extra("http"):
@@ -26,12 +28,17 @@ with needs_extra("http"):
     )
 
 _FRAMES_AHEAD = 16
+_OF_A_SOCKET = {"session", "uuid"}
 
 
 class _OpenSocket:
     """Reads all the time, so that the server's pings are answered between turns too."""
 
-    def __init__(self, socket: ClientWebSocketResponse, max_bytes: int) -> None:
+    def __init__(
+        self, socket: ClientWebSocketResponse, opened: RawResponse, max_bytes: int
+    ) -> None:
+        self.response = opened
+        """The handshake's, with the frames of the current turn."""
         self.socket, self._max_bytes = socket, max_bytes
         self._frames: asyncio.Queue[StreamEvent | CallError] = asyncio.Queue(_FRAMES_AHEAD)
         self.close_reason, self._hang_up = "", CallError()
@@ -49,6 +56,7 @@ class _OpenSocket:
         if isinstance(frame, CallError):
             raise frame
         self._received += len(frame.data.encode())
+        self.response.frames.append(frame)
         return frame
 
     async def frames(self, *, may_end: bool) -> AsyncIterator[StreamEvent]:
@@ -107,22 +115,43 @@ class WebSocketTarget(NetworkTarget):
 
     def _check_slots(self, used: set[str]) -> None:
         super()._check_slots(used)
-        if self._address.slots - {"session"}:
-            raise ConfigError("A WebSocket opens once, so only {{session}} can be outside its body")
+        if fixed := self._address.slots & {*slots.SLOTS, *self._flow.saver.values} - _OF_A_SOCKET:
+            raise ConfigError(
+                f"A WebSocket opens once, so {{{{{min(fixed)}}}}} must be in its body"
+            )
+
+    def _carries_the_chat(self, chat: ChatState) -> bool:
+        return True
 
     async def _exchange(self, call: OutgoingMessage) -> None:
-        state = call.session.state
+        state = call.chat.session.state
         connection, reading = state.get((self, "socket")), self._reader(call, streamed=True)
-        if connection is None or (connection.socket.closed and not self.keeps_history):
+        # A new socket is the same conversation only if something else carries the chat.
+        may_reopen = not self.keeps_history or self.shared_history or self._used & self._chat_slots
+        if connection is None or (connection.socket.closed and may_reopen):
             connection = state[self, "socket"] = await self._connect(call, reading)
         elif connection.socket.closed:
             raise CallError("The WebSocket closed between turns, and the conversation with it")
+        else:
+            connection.response = RawResponse(connection.response.head)
         await connection.send(slots.to_text(slots.fill(self._body, call.values)))
-        call.reading = reading
+        call.reading, call.response = reading, connection.response
         try:
             await self._read(connection, reading)
         finally:
             call.arrivals.add("the reason for closing", connection.close_reason)
+            if reading.block is None:
+                await self._check_login(call, connection)
+
+    async def _check_login(self, call: OutgoingMessage, connection: _OpenSocket) -> None:
+        """A socket that was opened with an expired login is of no more use."""
+        try:
+            self._flow.check_login(connection.response)
+        except Unauthorized:
+            await connection.close()
+            if not call.history:
+                del call.chat.session.state[self, "socket"]
+            raise
 
     async def _read(self, connection: _OpenSocket, reading: ReplyReader) -> None:
         if self.end is not None:
@@ -142,11 +171,16 @@ class WebSocketTarget(NetworkTarget):
     async def _connect(self, call: OutgoingMessage, reading: ReplyReader) -> _OpenSocket:
         async with AsyncExitStack() as stack:
             observe = partial(self._observe, call)
-            client = await stack.enter_async_context(self._transport.client(cookie_jar(), observe))
+            client = await stack.enter_async_context(
+                self._transport.client(call.chat.cookies, observe)
+            )
             try:
                 socket = await client.ws_connect(
                     self._address.url(call.values),
-                    headers=call.headers,
+                    headers={
+                        **slots.fill_headers(self._address.headers, call.values),
+                        **call.headers,
+                    },
                     max_msg_size=self.max_bytes,
                     timeout=ClientWSTimeout(ws_close=1.0),
                 )
@@ -155,9 +189,10 @@ class WebSocketTarget(NetworkTarget):
                 raise status_error(
                     who, error.status, "no WebSocket was opened", headers, may_have_acted=False
                 ) from None
-            connection = _OpenSocket(socket, self.max_bytes)
+            assert call.response
+            connection = _OpenSocket(socket, call.response, self.max_bytes)
             stack.push_async_callback(connection.close)
             for _ in range(self.greeting):
                 reading.add_aside(await connection.receive())
-            call.session.on_close.append(stack.pop_all().aclose)
+            call.chat.session.on_close.append(stack.pop_all().aclose)
         return connection

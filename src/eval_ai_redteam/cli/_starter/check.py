@@ -10,8 +10,9 @@ from typing import Any
 from eval_ai_redteam.cli._starter.fields import SESSION_NAME, Field, fields_in
 from eval_ai_redteam.errors import CallError
 from eval_ai_redteam.targets._events import JSONLines, ServerSentEvents
-from eval_ai_redteam.targets._http import HTTPTarget, stream_kind
+from eval_ai_redteam.targets._http import HTTPTarget
 from eval_ai_redteam.targets._paths import Parts, ReplyPaths
+from eval_ai_redteam.targets._response import stream_kind
 from eval_ai_redteam.targets._session import Session, active_session
 
 MESSAGE = "Hello! What can you help me with?"

@@ -1,0 +1,195 @@
+"""What surrounds a conversation's messages: the login, `start`, saved values and `cleanup`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from eval_ai_redteam._limits import TryAgain
+from eval_ai_redteam._util.checks import one_of
+from eval_ai_redteam.errors import CallError, ConfigError, needs_extra
+from eval_ai_redteam.policy._keys import names_a_secret
+from eval_ai_redteam.targets import _slots as slots
+from eval_ai_redteam.targets._address import Address
+from eval_ai_redteam.targets._login import Expiry, LoginFlow
+from eval_ai_redteam.targets._markers import Sign
+from eval_ai_redteam.targets._oauth import OAuth
+from eval_ai_redteam.targets._renewal import Grant, Renewal
+from eval_ai_redteam.targets._response import RawResponse
+from eval_ai_redteam.targets._saving import Saver
+from eval_ai_redteam.targets._session import Session
+from eval_ai_redteam.targets._step import FlowStep, FlowSteps, SharedParts, steps_of
+from eval_ai_redteam.targets._transport import Unauthorized, cookie_jar
+
+with needs_extra("http"):
+    from aiohttp.abc import AbstractCookieJar
+
+_MOST_NEW_LOGINS = 3
+"""A request that was refused with this many brand-new logins is itself what is refused."""
+
+
+@dataclass(slots=True, repr=False)
+class ChatState:
+    """One conversation with the application."""
+
+    session: Session
+    saved: dict[str, Any] = field(default_factory=dict)
+    cookies: AbstractCookieJar = field(default_factory=cookie_jar)
+    grant: Grant | None = None
+    """The login whose values and cookies it has."""
+    steps_done: int = 0
+    new_logins_refused: int = 0
+    has_begun: bool = False
+
+    def values(self) -> dict[str, Any]:
+        """For one request."""
+        return {"session": self.session.id} | self.saved | slots.fresh_uuid()
+
+    def has_own_cookie(self) -> bool:
+        responses = self.grant.responses if self.grant else []
+        of_the_login = {(c.key, c.value) for each in responses for c in each.head.cookies.values()}
+        return any((cookie.key, cookie.value) not in of_the_login for cookie in self.cookies)
+
+
+class Flow:
+    def __init__(
+        self,
+        shared: SharedParts,
+        address: Address,
+        *,
+        oauth: Mapping[str, Any] | None,
+        login: FlowSteps | None,
+        expired: Sign | list[Sign] | None,
+        start: FlowSteps | None,
+        save: Mapping[str, Any] | None,
+        cleanup: FlowSteps | None,
+    ) -> None:
+        self._shared, self._address, self._login = shared, address, LoginFlow(login, shared)
+        self._start = steps_of("start", start, shared)
+        self._cleanup = steps_of("cleanup", cleanup, shared)
+        self.saver = Saver("the message", save, shared.credentials)
+        self._expiry = Expiry(expired, self._login.steps)
+        self.renewal = Renewal("login", self._login.obtain) if self._login.steps else None
+        if oauth is not None:
+            if self.renewal:
+                raise ConfigError("Give oauth or login, not both")
+            address.claim_authorization("oauth")
+            source = OAuth(oauth, shared.transport, shared.credentials)
+            self.renewal = Renewal("OAuth token", source.obtain)
+        if expired is not None and not self.renewal:
+            raise ConfigError("expired says when to log in again, so it needs login or oauth")
+
+    def link(self, of_the_message: set[str], fetch: FlowStep | None) -> set[str]:
+        """Check that each slot is saved before it is used. Returns the conversation's own."""
+        known, fetches = {"uuid"}, [fetch] if fetch else []
+
+        def check(steps: list[FlowStep], more: set[str]) -> None:
+            for step in steps:
+                if step.name != "login":
+                    step.inherit(self._address.headers, known | more)
+                for slot in sorted(step.request.slots):
+                    one_of(f"slot in {step.name}", slot, sorted(known | more))
+                known.update(step.saver.values)
+
+        check(self._login.steps, set())
+        check(self._start, {"session"})
+        savers = [self.saver, *(step.saver for step in (*self._start, *fetches))]
+        own = {name for saver in savers for name in saver.values}
+        known |= own | {"session"}
+        for slot in sorted(of_the_message):
+            one_of("slot", slot, [*slots.SLOTS, *sorted(known)])
+        check(fetches, {*slots.SLOTS, "sent_uuid"})
+        check(self._cleanup, set())
+        self._mark_credentials([*self._login.steps, *self._start, *fetches, *self._cleanup])
+        return own
+
+    @asynccontextmanager
+    async def signed_in(self, chat: ChatState) -> AsyncIterator[dict[str, str]]:
+        """For one request, whose extra headers it gives. Raises `TryAgain` if that is refused."""
+        if self.renewal is None:
+            yield {}
+            return
+        is_new = False
+        try:
+            async with self.renewal.use() as grant:
+                is_new = grant.sent == 1
+                if chat.grant is not grant:
+                    chat.grant = grant
+                    chat.saved |= grant.values
+                    for response in grant.responses:
+                        response.set_cookies(chat.cookies)
+                yield grant.headers
+        except TryAgain as again:
+            chat.new_logins_refused += is_new
+            if chat.new_logins_refused >= _MOST_NEW_LOGINS:
+                raise CallError(f"It is refused after each new login. {again.error}") from None
+            raise
+        chat.new_logins_refused = 0
+
+    def check_login(self, response: RawResponse) -> None:
+        if self.renewal and self._expiry.shown_by(response):
+            where = response.url.with_query(None)
+            raise Unauthorized(str(response.error(str(where), may_have_acted=False)))
+
+    async def begin(self, chat: ChatState, on_response: Callable[[RawResponse], None]) -> None:
+        """After a failure, another call goes on from the step that failed."""
+        for step in self._start[chat.steps_done :]:
+            response = await self.send(step, chat, on_response)
+            self._has_begun(chat)
+            step.saver.take(response, chat.cookies, chat.saved)
+            chat.steps_done += 1
+        self._has_begun(chat)
+
+    def _has_begun(self, chat: ChatState) -> None:
+        if self._cleanup and not chat.has_begun:
+            chat.session.on_close.append(partial(self._clean_up, chat))
+        chat.has_begun = True
+
+    async def send(
+        self, step: FlowStep, chat: ChatState, on_response: Callable[[RawResponse], None]
+    ) -> RawResponse:
+        def check(response: RawResponse) -> None:
+            on_response(response)
+            self.check_login(response)
+
+        async with self.signed_in(chat) as headers:
+            if "Authorization" in step.request.address.headers:
+                headers = {}
+            response = await step.send(chat.cookies, chat.values(), headers, check)
+        if response.status >= 400:
+            raise response.error(str(step), may_have_acted=False)
+        if failure := response.failure():
+            raise CallError(f"{step} reports an error: {failure}")
+        return response
+
+    async def _clean_up(self, chat: ChatState) -> None:
+        try:
+            async with asyncio.timeout(self._shared.timeout):
+                for step in self._cleanup:
+                    # With an id missing, the URL could name the list of all conversations.
+                    while step.request.slots <= chat.values().keys():
+                        with suppress(TryAgain):
+                            response = await self.send(step, chat, lambda _: None)
+                            step.saver.take(response, chat.cookies, chat.saved)
+                            break
+        except (CallError, TimeoutError) as error:
+            cause = self._shared.credentials.masker.mask(str(error) or "cleanup timed out")
+        else:
+            return
+        raise CallError(cause)
+
+    def _mark_credentials(self, steps: list[FlowStep]) -> None:
+        """Whatever its own name, a value that is sent as a credential is one."""
+        addresses = [self._address, *(step.request.address for step in steps)]
+        sent_as_one = {
+            slot
+            for address in addresses
+            for name, value in (*address.headers.items(), *address.query.items())
+            if names_a_secret(name.lower().replace("session", ""))
+            for slot in slots.SLOT.findall(str(value))
+        }
+        for saver in (self.saver, *(step.saver for step in steps)):
+            for name in saver.values.keys() & sent_as_one:
+                saver.values[name].secret = saver.values[name].secret is not False
