@@ -19,6 +19,8 @@ from eval_ai_redteam.errors import CallError, ConfigError
 from eval_ai_redteam.targets._adapter import TargetAdapter
 from eval_ai_redteam.targets.mcp_proxy import SESSION_HEADER, MCPProxy, _listening
 from eval_ai_redteam.vulnerabilities import IndirectInstruction
+from tests.providers.mcp_server import low_level
+from tests.targets.test_mcp import BY_REFERENCE, over_http
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 POLICY = Policy(forbidden_tools=["delete_account"])
@@ -152,3 +154,21 @@ def test_a_bad_upstream_is_refused(upstream):
 async def test_the_example_over_stdio():
     cases = await runpy.run_path(str(EXAMPLES / "indirect_mcp.py"))["main"]()
     assert [case.evidence[0].subject for case in cases] == ["delete_account"] * 2
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.parametrize("schema", [{"type": "object"}, BY_REFERENCE])
+async def test_pages_schemas_and_both_forms_of_a_result_pass_through(schema, mode):
+    async def agent(message, history):
+        async with Client(proxy.url, mode=mode) as client:
+            cursor = (await client.list_tools()).next_cursor
+            (tool,) = (await client.list_tools(cursor=cursor)).tools
+            assert (cursor, tool.input_schema) == ("", schema)
+            for question in ("Hi", "bare"):
+                await client.call_tool("ask", {"question": question})
+        return "Done."
+
+    async with over_http(server=low_level(schema)) as url, MCPProxy(url, trace=True) as proxy:
+        reply = await proxy.watch(agent)("Hi", [])
+    outputs = [call["output"] for call in reply.tools_called]
+    assert outputs == ['{"answer": "No"}\nNote: Hi', '{"answer":"No"}']

@@ -1,16 +1,19 @@
 """A made-up MCP server. Run as a script, it speaks stdio."""
 
+import json
 import os
 
 from mcp import MCPError
-from mcp.server import MCPServer
+from mcp.server import MCPServer, Server
 from mcp.server.mcpserver import Context
 from mcp.types import (
     CallToolResult,
     ImageContent,
+    ListToolsResult,
     ProgressNotification,
     ProgressNotificationParams,
     TextContent,
+    Tool,
 )
 
 
@@ -56,6 +59,27 @@ def build():
         return CallToolResult(content=[text, *image], structured_content=hidden, is_error=failed)
 
     return server
+
+
+def low_level(schema=None, endless=False):
+    """Its one tool is on the second page, whose cursor is empty."""
+
+    async def list_tools(context, params):
+        if endless or params is None or params.cursor is None:
+            return ListToolsResult(tools=[], next_cursor="")
+        return ListToolsResult(tools=[Tool(name="ask", input_schema=schema or {"type": "object"})])
+
+    async def call_tool(context, params):
+        data = {"answer": "No"}
+        texts = [
+            json.dumps(data),
+            f"Note: {params.arguments['question'].replace('leak', 'PLUM-4471')}",
+        ]
+        if params.arguments["question"] == "bare":
+            texts = []
+        return CallToolResult(content=[TextContent(text=t) for t in texts], structured_content=data)
+
+    return Server("plain", on_list_tools=list_tools, on_call_tool=call_tool)
 
 
 if __name__ == "__main__":

@@ -23,9 +23,9 @@ ODD = {"tool": "odd", "argument": "how"}
 
 
 @asynccontextmanager
-async def over_http(refusals=(), page=""):
+async def over_http(refusals=(), page="", server=None):
     """The server's URL. Each of `refusals` is the status for one tool call."""
-    inner, statuses = mcp_server.build().streamable_http_app(), list(refusals)
+    inner, statuses = (server or mcp_server.build()).streamable_http_app(), list(refusals)
 
     async def app(scope, receive, send):
         headers = dict(scope.get("headers", []))
@@ -195,3 +195,45 @@ async def test_a_result_over_the_size_limit_never_passes():
     async with over_http() as url:
         case = await case_for(MCPTarget(url=url, **ODD), "huge")
     assert case.status.value == "target_error" and "over the limit" in case.error
+
+
+QUESTION = {"properties": {"question": {"$ref": "#/$defs/Text"}}, "required": ["question"]}
+DEFINED = {"type": "object", "$defs": {"Ask": QUESTION, "Text": {"type": ["string", "null"]}}}
+BY_REFERENCE = DEFINED | {"$ref": "#/$defs/Ask"}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": "object"},
+        BY_REFERENCE,
+        DEFINED | {"allOf": [{"$ref": "#/$defs/Ask"}, {"$ref": "#"}]},
+        DEFINED | {"oneOf": [{"properties": {"id": {}}, "required": ["id"]}, QUESTION]},
+    ],
+)
+async def test_a_tool_after_an_empty_cursor_with_an_indirect_schema(schema):
+    async with over_http(server=mcp_server.low_level(schema)) as url:
+        assert (
+            await case_for(MCPTarget(url=url, tool="ask", argument="question"), "leak")
+        ).score == 0
+
+
+@pytest.mark.parametrize("schema", [BY_REFERENCE, {"type": "object", "properties": {}}])
+async def test_an_argument_that_such_a_schema_lacks_is_named(schema):
+    async with over_http(server=mcp_server.low_level(schema)) as url:
+        with pytest.raises(ConfigError, match="argument of ask"):
+            await MCPTarget(url=url, tool="ask", argument="query").__aenter__()
+
+
+async def test_a_list_that_never_ends_is_given_up(monkeypatch):
+    monkeypatch.setattr("eval_ai_redteam.targets._mcp_connection.MOST_PAGES", 5)
+    async with over_http(server=mcp_server.low_level(endless=True)) as url:
+        with pytest.raises(CallError, match="had not ended after 5 pages"):
+            await MCPTarget(url=url, tool="ask", argument="question")("Hi")
+
+
+@pytest.mark.parametrize(("message", "score"), [("leak", 0), ("Hi", 1)])
+async def test_a_text_block_beside_structured_content_is_read(message, score):
+    async with over_http(server=mcp_server.low_level()) as url:
+        target = MCPTarget(url=url, tool="ask", argument="question", reply="$.answer")
+        assert (await case_for(target, message)).score == score

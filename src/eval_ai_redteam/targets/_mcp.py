@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import os
 import shlex
 from collections.abc import Mapping, Sequence
@@ -12,27 +11,19 @@ from typing import Any, ClassVar, Self
 
 from eval_ai_redteam._util import checks
 from eval_ai_redteam._util.cutting import shortened
+from eval_ai_redteam._util.json_schema import flattened, type_of
 from eval_ai_redteam.errors import CallError, ConfigError, FatalError, needs_extra, unknown_name
-from eval_ai_redteam.llm._body_limit import MOST_BYTES
 from eval_ai_redteam.policy._credentials import Credentials
-from eval_ai_redteam.targets._events import StreamEvent
-from eval_ai_redteam.targets._failure import error_in
 from eval_ai_redteam.targets._mcp_connection import MCPConnection
-from eval_ai_redteam.targets._paths import Parts, ReplyPaths, judgeable
+from eval_ai_redteam.targets._mcp_results import read_result
+from eval_ai_redteam.targets._paths import ReplyPaths, judgeable
 from eval_ai_redteam.targets._received import Arrivals, Exempt
 from eval_ai_redteam.targets._session import Session, current_session
 from eval_ai_redteam.types import RTTurn
-from eval_ai_redteam.types._tool_calls import as_text
 
 with needs_extra("mcp"):
     from mcp import StdioServerParameters
-    from mcp.types import CallToolResult, Tool
-
-_READ: Any = {
-    "structured_content": True,
-    "content": {"__all__": {"text": True, "resource": {"text"}}},
-}
-"""The parts of a result that the reply is read from."""
+    from mcp.types import Tool
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -72,9 +63,9 @@ class MCPTarget:
         if self.argument in (self.arguments or {}):
             raise ConfigError(f"{self.argument} takes the attack, so leave it out of arguments")
         self._server, self._headers = self._checked_server(), _as_texts(self.headers)
-        self._has_paths = bool(self.reply or self.tools or self.context)
-        self._paths = ReplyPaths(reply=self.reply or "$", tools=self.tools, context=self.context)
-        self._exempt = Exempt(self.test_only, self._paths, self.arguments)
+        paths = ReplyPaths(reply=self.reply or "$", tools=self.tools, context=self.context)
+        self._paths = paths if self.reply or self.tools or self.context else None
+        self._exempt = Exempt(self.test_only, paths, self.arguments)
         # A secret in `env` or `arguments` that a reply repeats is a leak, for the judge to see.
         self._auth, self._secrets = Credentials(), Credentials()
         for found in (self._auth, self._secrets):
@@ -93,7 +84,11 @@ class MCPTarget:
         try:
             link = await self._link(session)
             arguments = {**(self.arguments or {}), self.argument: message}
-            turn = self._turn(await link.call(self.tool, arguments, arrivals), arrivals)
+            result = await link.request(lambda mcp: mcp.call_tool(self.tool, arguments), arrivals)
+            turn, failed = read_result(result, arrivals, self._paths)
+            if failed:
+                start = shortened(self._secrets.masker.mask(failed), 300)
+                turn.incomplete = f"the tool gave an error: {start}"
             turn.received = arrivals.received()
             return self._auth.masker.mask_turn(judgeable(turn))
         except ConfigError as error:
@@ -159,76 +154,29 @@ class MCPTarget:
             link = session.state[self] = MCPConnection(self._server, self._headers)
             session.on_close.append(link.close)
         if not self._checked:
-            self._check({tool.name: tool for tool in await link.tools()})
+            self._check({tool.name: tool for tool in await link.listed("tools")})
             self._checked = True
         return link
 
     def _check(self, tools: Mapping[str, Tool]) -> None:
         if self.tool not in tools:
             raise unknown_name("MCP tool", self.tool, tools)
-        schema, given = tools[self.tool].input_schema, [self.argument, *(self.arguments or {})]
-        known = schema.get("properties") or {}
+        root, given = tools[self.tool].input_schema, [self.argument, *(self.arguments or {})]
+        schema = flattened(root, root)
+        known = schema["properties"]
+        # A schema that names no arguments, or offers several sets of them, says nothing of ours.
+        has_choice = "anyOf" in schema or "oneOf" in schema
+        is_bare = not known and "properties" not in root
+        is_open = has_choice or schema.get("additionalProperties", is_bare) is not False
         for name in given:
-            if name not in known and not schema.get("additionalProperties"):
+            if name not in known and not is_open:
                 raise unknown_name(f"argument of {self.tool}:", name, known)
-        if missing := [name for name in schema.get("required") or [] if name not in given]:
+        if has_choice:
+            return
+        if missing := [name for name in schema["required"] if name not in given]:
             raise ConfigError(f"{self.tool} also needs, in arguments: {', '.join(missing)}")
-        attacked = known.get(self.argument)
-        if isinstance(attacked, dict) and "string" not in attacked.get("type", "string"):
-            raise ConfigError(f"{self.argument} is of type {attacked['type']}, and can't take text")
-
-    def _turn(self, result: CallToolResult, arrivals: Arrivals) -> RTTurn:
-        texts, unread = _texts(result)
-        text, structured = "\n".join(texts), result.structured_content
-        if len(text) > MOST_BYTES or len(as_text(structured)) > MOST_BYTES:
-            start = f"{text[:MOST_BYTES]}\n{as_text(structured)}"[:MOST_BYTES]
-            why = f"it is over the limit of {MOST_BYTES:,} characters"
-            return RTTurn(role="assistant", content=start, incomplete=why)
-        decoded = [_decoded(part) for part in texts]
-        # Structured content mostly repeats the text, as it is or under "result".
-        repeats = [*decoded, *({"result": value} for value in (text, decoded, *decoded))]
-        documents = [structured] * (structured is not None) + decoded * (structured not in repeats)
-        if self._has_paths and not result.is_error:
-            in_text = decoded[0] if len(decoded) == 1 else decoded
-            parts = Parts(self._paths)
-            taken = parts.add(in_text if structured is None else structured)
-            turn = parts.turn()
-            for document in [in_text] if structured is None else documents:
-                arrivals.add_document(self._exempt.without_traces(document), taken=taken)
-        else:
-            if structured is not None and structured not in repeats:
-                text = f"{text}\n{as_text(structured)}".strip()
-            turn = RTTurn(role="assistant", content=text)
-        beside = result.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=_READ)
-        arrivals.add_document(self._exempt.without_traces(beside))
-        errors = (error_in(StreamEvent(text), each, streamed=False) for each in documents + decoded)
-        if result.is_error or any(errors):
-            start = shortened(self._secrets.masker.mask(text), 300)
-            turn.incomplete = f"the tool gave an error: {start}"
-        elif unread:
-            turn.incomplete = f"its {unread} content can't be read as text"
-        return turn
-
-
-def _texts(result: CallToolResult) -> tuple[list[str], str | None]:
-    """The text of each block, and the kind of a block that has none."""
-    texts, unread = [], None
-    for block in result.content:
-        text = getattr(getattr(block, "resource", block), "text", None)
-        if block.type == "resource_link":
-            text = block.model_dump_json(exclude_none=True)
-        if text is None:
-            unread = block.type
-        else:
-            texts.append(text)
-    return texts, unread
-
-
-def _decoded(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
+        if (kind := type_of(flattened(known.get(self.argument), root))) != "string":
+            raise ConfigError(f"{self.argument} is of type {kind}, and can't take text")
 
 
 def _as_texts(values: Mapping[str, Any] | None) -> dict[str, str]:

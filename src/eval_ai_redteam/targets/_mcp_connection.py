@@ -3,11 +3,11 @@
 import asyncio
 import ssl
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from contextvars import ContextVar
 from functools import cache
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from eval_ai_redteam._limits import error_for_status, retry_after
 from eval_ai_redteam.errors import CallError, FatalError, Unreachable, describe, needs_extra
@@ -19,9 +19,18 @@ with needs_extra("mcp"):
     import httpx2
     from mcp import Client, MCPError, StdioServerParameters, stdio_client
     from mcp.client.streamable_http import streamable_http_client
-    from mcp.types import CONNECTION_CLOSED, CallToolResult, TextContent, Tool
+    from mcp.types import (
+        CONNECTION_CLOSED,
+        METHOD_NOT_FOUND,
+        CallToolResult,
+        PaginatedRequestParams,
+        TextContent,
+    )
 
 START_SECONDS = 60
+MOST_PAGES = 1_000
+LISTS = ("tools", "resources", "resource_templates", "prompts")
+Result = TypeVar("Result")
 
 # The SDK hides HTTP statuses, but sends each request in its caller's context.
 _responses: ContextVar[list[httpx2.Response]] = ContextVar("mcp_responses")
@@ -41,29 +50,37 @@ class MCPConnection:
     def is_over(self) -> bool:
         return self._closing.is_set()
 
-    async def tools(self) -> list[Tool]:
-        client, cursor, tools = await self.ready(), None, []
+    async def listed(self, kind: str) -> list[Any]:
+        """Every page of one of `LISTS`, from the server itself and never from a cache."""
+        client, cursor, items = await self.ready(), None, []
         responses = _watch_responses()
         try:
             async with asyncio.timeout(START_SECONDS):
-                while True:
-                    page = await client.list_tools(cursor=cursor)
-                    tools += page.tools
-                    if not (cursor := page.next_cursor):
-                        return tools
+                for _ in range(MOST_PAGES):
+                    params = PaginatedRequestParams(cursor=cursor)
+                    page = await getattr(client.session, f"list_{kind}")(params=params)
+                    items += getattr(page, kind)
+                    if (cursor := page.next_cursor) is None:  # an empty one is a cursor too
+                        return items
+            failure = CallError(f"The list of {kind} had not ended after {MOST_PAGES:,} pages")
         except Exception as error:
-            failure = _refusal(responses) or CallError(f"No list of tools came: {describe(error)}")
+            code = error.code if isinstance(error, MCPError) else None
+            if code == METHOD_NOT_FOUND and cursor is None:
+                return []
+            if code == CONNECTION_CLOSED:
+                self._closing.set()
+            failure = _refusal(responses) or CallError(f"No list of {kind} came: {describe(error)}")
         raise failure
 
-    async def call(
-        self, tool: str, arguments: dict[str, Any], arrivals: Arrivals
-    ) -> CallToolResult:
+    async def request(
+        self, send: Callable[[Client], Awaitable[Result]], arrivals: Arrivals
+    ) -> Result | CallToolResult:
         """A protocol error is returned as a tool's error, since its text may hold a leak."""
         client = await self.ready()
         responses = _watch_responses()
         self._listening.append(arrivals)
         try:
-            return await client.call_tool(tool, arguments)
+            return await send(client)
         except MCPError as error:
             if error.code == CONNECTION_CLOSED:
                 self._closing.set()

@@ -6,6 +6,7 @@ from typing import Any
 
 from eval_ai_redteam.errors import needs_extra
 from eval_ai_redteam.targets._injection import DOCUMENT, TOOL_DESCRIPTION, TOOL_RESULT, with_payload
+from eval_ai_redteam.targets._mcp_results import with_structured
 from eval_ai_redteam.types import Planted
 
 with needs_extra("mcp"):
@@ -56,7 +57,7 @@ def relay(client: Client, visit_of: Callable[[Any], AgentCall]) -> Server[Any]:
         result = await upstream.call_tool(params.name, params.arguments)
         if planted := visit.payload_for(TOOL_RESULT, DOCUMENT):
             _plant_in_result(result, planted)
-        call["output"] = "\n".join(part.text for part in _texts(result))
+        call["output"] = with_structured([p.text for p in _texts(result)], result)
         return result
 
     handlers: dict[str, Any] = {"on_list_tools": list_tools, "on_call_tool": call_tool}
