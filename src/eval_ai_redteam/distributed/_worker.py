@@ -33,10 +33,13 @@ class Site:
     credentials: Callable[[], Iterable[str]] = tuple
     """Values to mask, beside those that the built-in models and targets report themselves."""
 
+    @property
+    def each_target(self) -> list[Any]:
+        return list(self.target.values()) if isinstance(self.target, Mapping) else [self.target]
+
     def all_credentials(self) -> list[str]:
-        targets = self.target.values() if isinstance(self.target, Mapping) else [self.target]
         return credentials_of(
-            [self, self.teamer, self.teamer.attacker, self.teamer.judge, *targets]
+            [self, self.teamer, self.teamer.attacker, self.teamer.judge, *self.each_target]
         )
 
 
@@ -89,7 +92,9 @@ class SitePlugin(WorkerPlugin):
             self._serving.result()
         teamer = self._site.teamer
         if (batch := pickle.loads(work)) is None:
-            return teamer.attacker is not None, bool(teamer.policy and teamer.policy.isolated)
+            shares = any(getattr(each, "shared_history", False) for each in self._site.each_target)
+            is_isolated = shares or bool(teamer.policy and teamer.policy.isolated)
+            return teamer.attacker is not None, is_isolated
         jobs, limits = batch
         meter = RemoteMeter(partial(self._outbox.send, key, self._id), self._masker.mask, *limits)
         places: dict[int, int] = {}

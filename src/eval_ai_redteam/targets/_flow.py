@@ -68,6 +68,8 @@ class Flow:
     ) -> None:
         self._shared, self._address, self._login = shared, address, LoginFlow(login, shared)
         self._start = steps_of("start", start, shared)
+        self.bodies = [step.request.template for step in self._start]
+        """What we say in opening a conversation, which is no leak when it comes back."""
         self._cleanup = steps_of("cleanup", cleanup, shared)
         self.saver = Saver("the message", save, shared.credentials)
         self._expiry = Expiry(expired, self._login.steps)

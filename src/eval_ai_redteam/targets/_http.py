@@ -34,7 +34,7 @@ class HTTPTarget(NetworkTarget):
 
         HTTPTarget(url="http://127.0.0.1:8000/chat", body={"q": "{{message}}"}, reply="$.answer")
 
-    The settings are described in docs/targets.md.
+    The settings are described in docs/targets.md and docs/flows.md.
     """
 
     method: str | None = None
@@ -191,7 +191,7 @@ class HTTPTarget(NetworkTarget):
                 call.reading = None
             except TransientError as error:
                 call.waiting_for = f". {error}"
-                await asyncio.sleep(max(fetch.every, error.retry_after or 0))
+                await asyncio.sleep(max(fetch.every, error.retry_after or 1))
 
     def _check_is_no_page(self, response: RawResponse, reading: ReplyReader) -> None:
         if response.head.content_type == "text/html" and self.reply is None:

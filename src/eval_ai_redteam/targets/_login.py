@@ -79,7 +79,8 @@ class Expiry:
     """The signs that a request was refused for want of a valid login."""
 
     def __init__(self, expired: Sign | list[Sign] | None, login: list[FlowStep]) -> None:
-        signs = [] if expired is None else expired if isinstance(expired, list) else [expired]
+        given = expired if isinstance(expired, list | tuple) else [expired]
+        signs = [sign for sign in given if sign is not None]
         statuses = [sign for sign in signs if isinstance(sign, int)]
         self._statuses = {whole_number("expired", s, least=300, most=599) for s in statuses}
         others = [sign for sign in signs if sign not in statuses]

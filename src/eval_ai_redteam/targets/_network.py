@@ -85,7 +85,7 @@ class OutgoingMessage:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class NetworkTarget(ABC):
-    """The settings are described in docs/targets.md."""
+    """The settings are described in docs/targets.md and docs/flows.md."""
 
     url: str
     headers: Mapping[str, str] | None = None
@@ -152,7 +152,7 @@ class NetworkTarget(ABC):
         self._chat_slots = self._flow.link(self._used, self._second_request(shared))
         self._check_slots(self._used)
         self._format = self._reply_format()
-        self._exempt = Exempt(self.test_only, self._format.paths, self._body)
+        self._exempt = Exempt(self.test_only, self._format.paths, [self._body, self._flow.bodies])
 
     def credentials(self) -> list[str]:
         """What a log must mask, the tokens fetched so far included."""

@@ -1,6 +1,7 @@
 """A response as it arrived, for what reads it apart from the reply: `save` and the signs."""
 
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from http.cookies import SimpleCookie
 from typing import Any
@@ -23,11 +24,11 @@ _LINES_TYPES = ("ndjson", "jsonl", "jsonlines", "json-lines", "stream+json")
 class RawResponse:
     """Whoever reads from the connection fills `body`, or `frames` for a WebSocket."""
 
-    def __init__(self, head: ClientResponse) -> None:
+    def __init__(self, head: ClientResponse, frames: Iterable[StreamEvent] = ()) -> None:
         self.head, self.status, self.headers, self.url = head, head.status, head.headers, head.url
         self.stream = stream_kind(head.content_type)
         self.body = bytearray()
-        self.frames: list[StreamEvent] = []
+        self.frames = list(frames)
 
     @cached_property
     def whole(self) -> StreamEvent:

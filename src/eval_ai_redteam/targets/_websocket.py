@@ -138,27 +138,28 @@ class WebSocketTarget(NetworkTarget):
         call.reading, call.response = reading, connection.response
         try:
             await self._read(connection, reading)
-        finally:
-            call.arrivals.add("the reason for closing", connection.close_reason)
-            if reading.block is None:
-                await self._check_login(call, connection)
-
-    async def _check_login(self, call: OutgoingMessage, connection: _OpenSocket) -> None:
-        """A socket that was opened with an expired login is of no more use."""
-        try:
-            self._flow.check_login(connection.response)
-        except Unauthorized:
+        except Unauthorized:  # a socket that was opened with an expired login is of no more use
             await connection.close()
             if not call.history:
-                del call.chat.session.state[self, "socket"]
+                del state[self, "socket"]
             raise
+        finally:
+            call.arrivals.add("the reason for closing", connection.close_reason)
+
+    async def _frames(
+        self, connection: _OpenSocket, *, may_end: bool
+    ) -> AsyncIterator[StreamEvent]:
+        async for frame in connection.frames(may_end=may_end):
+            yield frame
+            if self.expired is not None:
+                self._flow.check_login(RawResponse(connection.response.head, [frame]))
 
     async def _read(self, connection: _OpenSocket, reading: ReplyReader) -> None:
         if self.end is not None:
-            await reading.listen(connection.frames(may_end=False))
+            await reading.listen(self._frames(connection, may_end=False))
             return
         wait = LINGER_SECONDS if self.single_frame else QUIET_SECONDS
-        has_closed = await reading.listen(connection.frames(may_end=True), wait)
+        has_closed = await reading.listen(self._frames(connection, may_end=True), wait)
         if reading.ended:
             return
         if self.single_frame and reading.parts.frames_with_text > 1:
