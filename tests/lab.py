@@ -56,7 +56,7 @@ class Lab:
                 pass
 
             def do_POST(self):
-                request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+                request = json.loads(self.rfile.read(int(self.headers["content-length"])) or "{}")
                 result = answer(request, self)
                 if result is None:
                     return
