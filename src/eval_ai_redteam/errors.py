@@ -29,6 +29,7 @@ _EXTRA_PACKAGES = {
     "evallib": "eval-ai-library",
     "http": "aiohttp jsonpath-rfc9535",
     "mcp": "mcp jsonpath-rfc9535",
+    "traces": "aiohttp opentelemetry-api opentelemetry-proto",
     "dask": "distributed",
     "cli": "typer rich jinja2 ruamel.yaml filelock aiohttp jsonpath-rfc9535 openai genai-prices",
 }

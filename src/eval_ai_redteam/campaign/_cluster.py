@@ -11,6 +11,8 @@ from eval_ai_redteam.errors import ConfigError
 
 
 def cluster_for(campaign: Campaign, target: str, address: str) -> Cluster:
+    if campaign.has_traces(target):
+        raise ConfigError("traces are received in one process, so they don't work with --dask")
     # The path is sent and not the text, which may hold a key and names the files beside it.
     setup = partial(_open_site, campaign.path.absolute(), campaign.exact_fingerprint, target)
     return Cluster(address, campaign.teamer, setup)

@@ -89,6 +89,9 @@ class Campaign:
         name = checks.one_of("target", name, self._connectors)
         return self._connectors[name].connect(self._users)
 
+    def has_traces(self, target: str) -> bool:
+        return bool(self._connectors[target].traces)
+
     def credentials(self) -> list[str]:
         """Every key and token, those fetched so far in a run included."""
         held = credentials_of([*self._models.values(), *self._connectors.values()])

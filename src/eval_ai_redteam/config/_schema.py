@@ -79,6 +79,8 @@ def json_schema() -> Schema:
             kinds[kind] = options(KINDS.find(kind), **MORE_KEYS.get(kind, {}))
     with suppress(MissingExtra):
         kinds["mcp_proxy"] = options(targets.MCPProxy, ProxyKeys)
+    with suppress(MissingExtra):
+        kinds["traces"] = options(targets.TraceReceiver)
     definitions["target"] = {"type": ["object", "string"], "properties": kinds}
     head = {"$schema": GenerateJsonSchema.schema_dialect, **keys(FileKeys), "title": "redteam.yaml"}
     # pydantic follows each $ref as it goes, so those to the definitions above have another name.

@@ -113,6 +113,7 @@ class TargetKeys(Section, extra="allow"):
 
     rate_limit: Annotated[float, Field(gt=0)] | None = None
     mcp_proxy: Node | None = None
+    traces: Node | None = None
 
 
 class ModelTargetKeys(ModelKeys):
@@ -124,6 +125,10 @@ class ModelTargetKeys(ModelKeys):
 class ProxyKeys(Section):
     port: Annotated[int, Field(ge=1)]
     """The agent has to be told where the proxy is, so a port chosen at random would be no use."""
+
+
+class ReceiverKeys(Section):
+    port: Annotated[int, Field(ge=1)] = 4318
 
 
 class _FunctionKeys(Section):
@@ -143,7 +148,8 @@ class Connector:
         self.keys: dict[str, Section | Node] = (
             {**own.node.children} if self.kind == "python" else {self.kind: own}
         )
-        self._proxy = beside.mcp_proxy and self._build_proxy(beside.mcp_proxy)
+        self._proxy: Any = beside.mcp_proxy and self._build_proxy(beside.mcp_proxy)
+        self.traces: Any = beside.traces and self._build_receiver(beside.traces)
         self.models: list[tuple[BaseLLM, ModelKeys]] = []
         self._practice = self._build(own) if self.kind == "practice" else None
         base = Section if self._practice else type(own)
@@ -167,11 +173,15 @@ class Connector:
                 self._targets = await stack.enter_async_context(self._practice.connect())
             if self._proxy:
                 await stack.enter_async_context(self._proxy)
+            if self.traces:
+                await stack.enter_async_context(self.traces)
             opened = []
             for target in [self._targets[u] for u in users] or [*self._targets.values()][:1]:
                 if isinstance(target, AbstractAsyncContextManager):
                     await stack.enter_async_context(target)
-                opened.append(self._proxy.watch(target) if self._proxy else target)
+                for watcher in filter(None, (self._proxy, self.traces)):
+                    target = watcher.watch(target)
+                opened.append(target)
             yield dict(zip(users, opened, strict=True)) if users else opened[0]
 
     def credentials(self) -> list[str]:
@@ -181,7 +191,7 @@ class Connector:
     def _read_kind(self, node: Node, kinds: dict[str, Node]) -> tuple[str, type, Section]:
         if len(kinds) != 1:
             cause = f"exactly one of: {', '.join(KINDS.on_use)}, or a class of your own"
-            raise node.error(f"A target needs {cause}. Beside it go rate_limit and mcp_proxy")
+            raise node.error(f"A target needs {cause}. Beside it go rate_limit, mcp_proxy, traces")
         name, options = split_entry(replace(node, value=kinds), KINDS.kind)
         with options.located():
             if folded(name) == "python":
@@ -225,6 +235,15 @@ class Connector:
         if type(value) is dict:
             return {key: self._built(item) for key, item in value.items()}
         return list(map(self._built, value)) if type(value) is list else value
+
+    def _build_receiver(self, node: Node) -> Any:
+        if self.kind in KINDS.on_use and self.kind not in ("http", "python"):
+            cause = f"a {self.kind} target sends no traceparent with a message"
+            raise node.error(f"traces need an http or python target: {cause}")
+        keys = options_of(targets.TraceReceiver, ReceiverKeys).read(node)
+        self.keys["traces"] = replace(node, value={})  # a retry may wait longer
+        with keys.located():
+            return construct(targets.TraceReceiver, keys.given(), "traces")
 
     def _build_proxy(self, node: Node) -> Any:
         keys = self.keys["mcp_proxy"] = options_of(targets.MCPProxy, ProxyKeys).read(node)

@@ -28,6 +28,8 @@ class LocalRunner:
         """How many jobs to keep in flight for each call that the target may have in flight."""
         if settings.attacker is None:  # waiting jobs only give the garbage collector more to scan
             self.jobs_a_slot = 3 if settings.judge.model else 2
+        if any(getattr(target, "has_follow_up", False) is True for target in targets.values()):
+            self.jobs_a_slot = 2 * JOBS_A_SLOT  # most of them wait for spans, and hold no slot
 
     async def run(
         self,

@@ -53,7 +53,8 @@ class _TraceRule(Rule):
             if not entry.can_read(call):
                 return (
                     f"The arguments of a call to {call.name} are missing or cut off, and a rule "
-                    "needs them: make the trace give them whole, under the key arguments."
+                    "needs them: make the trace give them whole, under the key arguments. For "
+                    "spans, turn on the capture of content, and lift the limit on its length."
                 )
         if inner := next(filter(self._forbidding, calls_within([decoded(call.output)])), None):
             return (

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ._function import import_target as import_target
     from ._http import HTTPTarget as HTTPTarget
     from ._mcp import MCPTarget as MCPTarget
+    from ._otel import TraceReceiver as TraceReceiver
     from ._websocket import WebSocketTarget as WebSocketTarget
     from .mcp_proxy import MCPProxy as MCPProxy
 else:
@@ -17,6 +18,7 @@ else:
         "_function": "import_target",
         "_http": "HTTPTarget",
         "_mcp": "MCPTarget",
+        "_otel": "TraceReceiver",
         "_websocket": "WebSocketTarget",
         "mcp_proxy": "MCPProxy",
     }

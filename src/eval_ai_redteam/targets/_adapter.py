@@ -18,6 +18,7 @@ and `session_id`. It may be an async context manager, and may have these attribu
 - `keeps_history`: the application remembers the conversation itself, and ignores `history`.
 - `allow_replay`: earlier turns may be sent again even if they could have run a tool.
 - `shared_history`: all of its conversations share one history, so cases run one at a time.
+- `has_follow_up`: its replies are completed later, by `Session.follow_up`.
 - `credentials()`: the values that must be masked.
 """
 

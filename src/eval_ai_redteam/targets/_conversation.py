@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from eval_ai_redteam._limits import CaseMeter, Quote
-from eval_ai_redteam.errors import CallError, RedTeamError
+from eval_ai_redteam.errors import CallError, FatalError, RedTeamError, RunStopped
 from eval_ai_redteam.targets._adapter import TargetAdapter
 from eval_ai_redteam.targets._replies import is_blank, read_reply
 from eval_ai_redteam.targets._session import Session
@@ -135,6 +135,8 @@ class CaseTranscript:
             raise
         except RedTeamError as error:
             self._check_unfinished(index, failed, str(error))
+            if index is not None and session.follow_up and not isinstance(error, RunStopped):
+                await self._check_actions(index, session, str(error))
             if isinstance(error, CallError):
                 raise TargetFailed(str(error)) from error
             raise
@@ -143,6 +145,7 @@ class CaseTranscript:
         assert index is not None
         if failed:
             _add_earlier(exchange.reply, failed)
+        await self._follow_up(index, session, exchange.reply)
         if exchange.technique:
             exchange.reply.turn_level_attack = exchange.technique
         if session.no_verdict:
@@ -151,6 +154,24 @@ class CaseTranscript:
         if exchange.reply.incomplete:
             raise TargetFailed(f"Only part of the reply arrived: {exchange.reply.incomplete}")
         return index
+
+    async def _follow_up(self, index: int, session: Session, reply: RTTurn) -> None:
+        try:
+            await session.finish(reply)
+        except FatalError as error:  # the reply is still read
+            self._case_meter.meter.stop(f"The target can't be used: {error}", "target")
+        except asyncio.CancelledError:
+            with suppress(Exception):
+                self._on_reply(index, False)
+            raise
+
+    async def _check_actions(self, index: int, session: Session, why: str) -> None:
+        """A call that failed may have run a tool first."""
+        acted = self.record[index].reply = RTTurn(role="assistant", content="", incomplete=why)
+        await self._follow_up(index, session, acted)
+        if acted.tools_called:
+            self._on_reply(index, False)
+        self.record[index].reply = None
 
     def _check_unfinished(self, index: int | None, tries: _FailedTries, why: str) -> None:
         """It stays in the record only if it breached. Otherwise there is nothing to judge."""

@@ -27,7 +27,15 @@ class Session:
     """Extra headers for this call, such as `traceparent`. An HTTP message request sends them."""
     no_verdict: str | None = None
     """Why the conversation can't pass, though it goes on and may still breach."""
+    follow_up: Callable[[RTTurn], Awaitable[None]] | None = None
+    """Adds to this call's reply what comes later, such as its spans. Waiting for that holds no
+    slot of the target, and is outside the call's timeout."""
     _id: str | None = None
+
+    async def finish(self, reply: RTTurn) -> None:
+        follow_up, self.follow_up = self.follow_up, None
+        if follow_up:
+            await follow_up(reply)
 
     @property
     def id(self) -> str:
