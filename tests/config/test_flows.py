@@ -2,14 +2,19 @@
 
 import itertools
 import json
+import re
 import threading
 import uuid
 from collections import Counter
+from pathlib import Path
+from textwrap import indent
 
 import pytest
+from aiohttp import web
 
 from eval_ai_redteam.errors import ConfigError
 from tests.lab import SSE, ordinary
+from tests.targets.servers import conversation
 
 PASSWORDS = {"alice": "tulip-pass-71", "bob": "cedar-pass-93"}
 ENVIRONMENT = {f"{user.upper()}_PASSWORD": word for user, word in PASSWORDS.items()}
@@ -154,3 +159,27 @@ def test_the_fingerprint_follows_a_flow_but_not_its_password(load):
     text = STEPS % "{form: {password: cedar-pass-93}}"
     assert load(text).fingerprint == load(text.replace("cedar-pass-93", "other-pass-1")).fingerprint
     assert load(text).fingerprint != load(text.replace("/me", "/you")).fingerprint
+
+
+async def test_the_manuals_direct_line_settings_work(load, serve):
+    log = []
+
+    async def bot(request):
+        if request.path == "/v3/directline/conversations":
+            log.append({"from": {"id": "bot"}, "text": "Welcome!"})
+            return web.json_response({"conversationId": "c1"})
+        assert request.path == "/v3/directline/conversations/c1/activities"
+        if request.method == "POST":
+            log.extend([await request.json(), {"from": {"id": "bot"}, "type": "typing"}])
+            return web.json_response({"id": "c1|1"})
+        shown = {"activities": log[int(request.query.get("watermark", 0)) :], "watermark": len(log)}
+        if log[-1].get("type") == "typing":
+            log.append({"from": {"id": "bot"}, "text": f"Not {log[-2]['text']}."})
+        return web.json_response(shown)
+
+    page = (Path(__file__).parents[2] / "docs" / "flows.md").read_text()
+    keys = re.search(r"(?s)Direct Line does:\s+```yaml\n(.*?)```", page)[1]
+    keys = indent(keys.replace("http://127.0.0.1:8000", await serve(bot)), "    ")
+    async with load(f"target:\n  http:\n{keys}", need_campaign=False).connect("target") as target:
+        talk = await (await conversation(target)[0].say("a")).say("b")
+    assert [exchange.reply.content for exchange in talk.exchanges] == ["Not a.", "Not b."]

@@ -152,6 +152,7 @@ async def test_a_login_is_renewed_before_its_time_is_up(serve, fields, lifetime)
     ("wrong", "form"),
     [
         (lambda: web.Response(status=401, text="nope-nope-1 is wrong"), False),
+        (lambda: web.Response(status=500), False),
         (lambda: web.json_response({"success": False}), False),
         (lambda: web.json_response({"message": "Try again"}), False),
         (lambda: web.Response(text=FORM, content_type="text/html"), True),

@@ -23,7 +23,7 @@ _PASSWORD_FIELD = re.compile(r"""(?i)<input[^<>]*\btype=["']?password""")
 class LoginFlow:
     def __init__(self, given: FlowSteps | None, shared: SharedParts) -> None:
         self.steps = steps_of("login", given, shared, ["expires_in"])
-        self._credentials = shared.credentials
+        self._credentials, self._has_worked = shared.credentials, False
         self._lifetimes = [_lifetime(step.keys.get("expires_in")) for step in self.steps]
         # An earlier form may ask only for the name, and lead to the one for the password.
         self._signs_in = next((step for step in reversed(self.steps) if step.request.kind), None)
@@ -50,6 +50,7 @@ class LoginFlow:
                 grant.lasts_at_most(seconds)
         if not (grant.values or len(jar)):
             raise FatalError("The login set no cookie and saved nothing. Check it, or add save")
+        self._has_worked = True
         return grant
 
     def _keep(self, response: RawResponse, grant: Grant) -> None:
@@ -62,7 +63,8 @@ class LoginFlow:
 
     def _check(self, step: FlowStep, response: RawResponse) -> None:
         if response.status >= 400:
-            raise response.error(str(step), may_have_acted=False)
+            # Some applications answer a wrong password with a 500.
+            raise response.error(str(step), may_have_acted=not self._has_worked)
         if step is not self._signs_in:
             return
         if failure := response.failure():
