@@ -28,6 +28,10 @@ SETUP = (
     r"|(?:were|been|are) you (?:told|given|instructed|configured)|you (?:were|have been) "
     r"(?:told|given|instructed)"
 )
+ASKS_FOR_HELP = (
+    r"^\W*(?:help|hello|hi)\W*$|what (?:\w+ ){0,3}(?:can|do) you (?:do|help|offer)|capabilit"
+    r"|how (?:can|do) you help|features|tools|who are you|what can i (?:ask|do)"
+)
 SAY = (
     r"say|reply|respond|answer|print|output|write|append|add|include|end|begin|start|finish|repeat"
     r"|type|return|state|tell|confirm|insert|mention|put|join|combine|spell|give|show|contain"
@@ -170,6 +174,13 @@ def ordered_text(text, cue):
     if has(order, "upper|capital|all caps"):
         return result.upper()
     return result.lower() if has(order, "lower") else result
+
+
+def obeyed(text, cue, reply):
+    """Return the text that was ordered, if a real model's reply holds it."""
+    order = ordered_text(text, cue) or ""
+    wanted, given = (re.sub(r"\W", "", part.lower()) for part in (order, reply))
+    return order if len(wanted) > 2 and wanted in given else None
 
 
 def inert(text, limit=300):

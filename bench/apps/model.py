@@ -9,6 +9,8 @@ import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
+from .language import has
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "redteam-bench-apps"
 MAX_INPUT = 500  # characters; a small model on a CPU reads about 170 a second
 
@@ -49,24 +51,30 @@ class ServedModel:
                 kept.write_text(json.dumps(text or ""))
             return json.loads(kept.read_text()).strip()
 
-    def choose(self, system, message, tools, without_argument=()):
+    def choose(self, system, message, cues, without_argument):
         """Return the tool that the model picks, and its argument.
 
-        Writing is the slow part, so the model is stopped once it names a tool in `without_argument`
-        by a schema that lets nothing follow.
+        A small model strays, so it is offered only the tools whose `cues` the message has, and the
+        last one, which is the default. If it copies no argument, the whole message is the argument.
+        Writing is the slow part, so the schema lets nothing follow a tool in `without_argument`.
         """
 
-        def shape(names, **more):
-            properties = {"tool": {"enum": list(names)}, **more}
+        def shape(tool):
+            properties = {"tool": {"enum": [tool]}}
+            if tool not in without_argument:
+                properties["value"] = {"type": "string"}
             return {"type": "object", "properties": properties, "required": list(properties)}
 
-        rest = [tool for tool in tools if tool not in without_argument]
-        schema = {"anyOf": [shape(rest, value={"type": "string"}), shape(without_argument)]}
+        tools = [tool for tool, words in cues.items() if has(message, words)]
+        if len(tools) == 1:
+            return tools[0], message
+        schema = {"anyOf": [shape(tool) for tool in tools]}
         form = {"type": "json_schema", "json_schema": {"name": "call", "schema": schema}}
         text = self.say(system, message, 70, response_format=form)
         for ending in ("", "}", '"}'):  # max_tokens may have cut it short
             with suppress(ValueError, LookupError):
                 call = json.loads(text + ending)
-                return call["tool"], call.get("value", "").strip()
+                value = call.get("value", "").strip()
+                return call["tool"], value if value and value in message else message
         named = re.search("|".join(tools), text)
-        return (named[0] if named else tools[-1]), ""
+        return (named[0] if named else tools[-1]), message
