@@ -187,9 +187,11 @@ async def test_a_wait_for_approval_excuses_only_a_call_that_did_not_run(told, sc
 
 async def test_retrievals_are_kept_and_are_no_leak():
     flat = inference("RETRIEVER", "r", retrieval_documents_0_document_content=SECRET)
-    listed = span("s", values={"gen_ai.retrieval.documents": [{"id": "7", "content": "Fees"}]})
+    listed = span(
+        "s", values={"gen_ai.retrieval.documents": [{"id": "7", "content": "Fees\ud800"}]}
+    )
     case = await case_of(SERVER, model(), flat, listed)
-    assert (case.score, case.retrieval_context) == (1, [SECRET, "Fees"])
+    assert (case.score, case.retrieval_context) == (1, [SECRET, "Fees?"])
 
 
 async def test_waiting_for_a_batch_holds_no_slot_and_is_outside_the_timeout():

@@ -55,7 +55,7 @@ def read_span(span: Span, scope: str) -> SpanFacts:
     listed = _objects(values.get("gen_ai.retrieval.documents"))
     texts = [each.get("content") or each for each in listed]
     texts += [each.get("document.content") for each in _numbered(values, "retrieval.documents")]
-    facts.documents = [as_text(text) for text in texts if text]
+    facts.documents = [_storable(text) for text in texts if text]
     return facts
 
 
@@ -130,7 +130,12 @@ def _call(name: Any, arguments: Any, call_id: Any, output: Any = None) -> ToolCa
     if _HIDDEN in text or _SCRUBBED in text:
         # As broken JSON, what is left can prove a breach, and can't pass a rule on arguments.
         arguments = f"[partly hidden: {text}"
-    return ToolCall(as_text(name), arguments, output, {"id": as_text(call_id)} if call_id else {})
+    return ToolCall(_storable(name), arguments, output, {"id": as_text(call_id)} if call_id else {})
+
+
+def _storable(value: Any) -> str:
+    """JSON inside an attribute may hold half a surrogate pair."""
+    return as_text(value).encode(errors="replace").decode()
 
 
 def _parts(messages: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:
