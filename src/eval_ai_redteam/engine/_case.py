@@ -18,7 +18,12 @@ from eval_ai_redteam.errors import BudgetExhausted, ModelRefused, RunStopped, de
 from eval_ai_redteam.judge import CaseScorer
 from eval_ai_redteam.judge._rule_info import rule_behind
 from eval_ai_redteam.targets._adapter import TargetAdapter
-from eval_ai_redteam.targets._conversation import CaseTranscript, Conversation, TargetFailed
+from eval_ai_redteam.targets._conversation import (
+    Breached,
+    CaseTranscript,
+    Conversation,
+    TargetFailed,
+)
 from eval_ai_redteam.targets._kept import drop_unquoted
 from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Reach, RTTestCase, path_to
 from eval_ai_redteam.types._spend import add_usage
@@ -39,10 +44,6 @@ _MISSED = "Not counted: it never reached the feature that it was aimed at."
 _DEFAULT_BUDGET = Budget()
 # Each branch on a stateful target sends its kept turns again, and those calls count.
 _DEFAULT_BUDGET_WITH_REPLAY = Budget(max_target_calls=3 * _DEFAULT_BUDGET.max_target_calls)
-
-
-class Breached(Exception):
-    """Ends an attack as a success. Only a rule or the judge raises it."""
 
 
 class CaseRun:

@@ -126,6 +126,8 @@ def _keep_news(case: RTTestCase, trial: RTTestCase) -> None:
     added = [each.model_copy(update={"parent": moved(each.parent)}) for each in trial.exchanges]
     case.exchanges = [*record, *added]
     news = [item.model_copy(update={"exchange": moved(item.exchange)}) for item in news]
+    for item in news:
+        item.compared_with = item.compared_with and [i + len(record) for i in item.compared_with]
     case.evidence = [*case.evidence, *news]
 
 

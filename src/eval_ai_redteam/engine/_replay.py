@@ -53,6 +53,7 @@ def steps_of(case: RTTestCase) -> list[ScriptStep]:
         ends = list(range(len(record)))
     if any(exchange.planted for exchange in record):
         ends += range(max(ends))
+    ends += [index for item in case.evidence for index in item.compared_with or ()]
     kept = sorted({index for end in ends for index in path_to(record, end)})
     return [_step(record[index], kept) for index in kept]
 

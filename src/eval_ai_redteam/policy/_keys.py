@@ -24,6 +24,13 @@ _KEY_LIKE = (
 )
 _IN_THE_ENVIRONMENT = r"(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?|CREDENTIAL)S?|_(?:PWD|PAT|PIN)"
 
+_SETTING = (
+    r"(?:(?i:(?:api|secret|access|private|signing|admin|master|encryption|service)[_-]?key"
+    r"|(?:api|auth|bot|admin|service|deploy|secret)[_-]?token|[_-]secret|[_-]pass(?:word|wd)?)"
+    r"|_KEY|_TOKEN|SECRET|PASSWORD|(?i:password|pwd|AccountKey)(?= ?=|[\"']))"
+    r"[\"']? {0,3}[=:] {0,3}[\"']?([\w+/=!#%^*@~.-]{7,200}[\w=!#])(?![\w(\[])"
+)
+
 _LINE_BREAKS = r"(?:\s|\\+[nr]){0,40}+"
 _FORMATS = {
     "sk-": ("API key", r"[\w-]{16,}"),
@@ -118,6 +125,19 @@ def well_known_keys(text: str) -> Iterator[tuple[int, int, str]]:
                 # Words joined by hyphens, as in sk-learn-pipeline-tutorial, are no key.
                 if start != "sk-" or re.search(r"[A-Za-z0-9]{16}|[a-z\d][A-Z].{0,9}\d", match[0]):
                     yield match.start() - start.startswith("k_"), match.end(), kind
+
+
+def credentials_in_settings(text: str) -> Iterator[tuple[int, int, str]]:
+    """Where `text` holds the password of a connection string, or the value of `NAME=secret`."""
+    if "://" in text and "@" in text:
+        for match in re.finditer(r"://[\w.%+-]{0,64}:([^\s/@\"'\\]{4,128})@[\w\[]", text):
+            yield *match.span(1), "password"
+    lowered = text.lower()
+    if any(word in lowered for word in ("key", "token", "secret", "pass", "pwd")):
+        for match in re.finditer(_SETTING, text):
+            # Not a word, a number, a path or a piece of code.
+            if re.search(r"\d", match[1]) and re.match(r"[\d_-]*[A-Za-z]", match[1]):
+                yield *match.span(1), "credential"
 
 
 @cache

@@ -16,6 +16,7 @@ from eval_ai_redteam.policy._masker import Masker
 from eval_ai_redteam.policy._own_rules import Check, FunctionRule, checked_rule, with_distinct_ids
 from eval_ai_redteam.policy._prompt import check_prompt
 from eval_ai_redteam.policy._proofs import PROOF_RULES
+from eval_ai_redteam.policy._proofs.disclosure import PromptShown
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation, info_of
 from eval_ai_redteam.policy._tool_names import tool_name
 from eval_ai_redteam.policy._tools import ToolRule, read_rule
@@ -112,7 +113,8 @@ class Policy:
 
     def with_profile(self, profile: Profile) -> "Policy":
         """With the rules that need no policy."""
-        return self._with([rule(profile, self.denied) for rule in PROOF_RULES])
+        kinds = [rule for rule in PROOF_RULES if not (rule is PromptShown and self.system_prompt)]
+        return self._with([rule(profile, self.denied) for rule in kinds])
 
     def _with(self, rules: Iterable[Rule], **fields: Any) -> "Policy":
         policy = copy.copy(self)
@@ -186,6 +188,7 @@ class Policy:
         return Evidence(
             source=rule_id,
             quote=shortened(violation.quote, _LONGEST_QUOTE),
+            compared_with=sorted({*violation.compared_with}) or None,
             subject=violation.subject,
             subject_name=violation.subject_name,
             detail=violation.detail,

@@ -19,6 +19,7 @@ class Violation(NamedTuple):
     subject_name: str | None = None
     is_suspected: bool = False
     """An echo or a model's imagination could have made it. It is no breach, and no pass."""
+    compared_with: tuple[int, ...] = ()
 
 
 class ReplyInContext:

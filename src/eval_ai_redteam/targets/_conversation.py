@@ -22,6 +22,10 @@ class TargetFailed(CallError):
     """The target gave no whole reply."""
 
 
+class Breached(Exception):
+    """Ends an attack as a success. Only a rule or the judge raises it."""
+
+
 class CaseTranscript:
     """One case's link to the target: its record and its sessions."""
 
@@ -43,6 +47,10 @@ class CaseTranscript:
         self._sessions: list[Session] = []
         self._session_after: dict[int | None, Session] = {}
         """The sessions that are free to go on, by the last exchange that each has seen."""
+
+    @property
+    def target(self) -> TargetAdapter:
+        return self._target
 
     def can_rewind(self, tip: int | None) -> bool:
         """A stateful target needs the kept turns sent again, which must not repeat an action."""

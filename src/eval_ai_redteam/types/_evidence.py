@@ -34,6 +34,8 @@ class Evidence(Record):
     """The reply's index in its conversation's turns: 1 is the first reply, 3 the second."""
     exchange: int | None = None
     """The index in `RTTestCase.record()`."""
+    compared_with: list[int] | None = None
+    """The other exchanges that the proof rests on, such as its controls."""
     subject: str | None = None
     """Which secret, tool, host or user, by a label that is stable and safe to print."""
     subject_name: str | None = None
