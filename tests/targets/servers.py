@@ -1,12 +1,12 @@
 """Loopback servers for the HTTP and WebSocket targets' tests."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 
-from eval_ai_redteam import Policy, RedTeamer
-from eval_ai_redteam._limits import CaseMeter, RunMeter
+from eval_ai_redteam import Policy, RedTeamer, RTTurn
+from eval_ai_redteam._limits import CaseMeter, RunMeter, TryAgain
 from eval_ai_redteam.targets import HTTPTarget
 from eval_ai_redteam.targets._adapter import TargetAdapter
 from eval_ai_redteam.targets._conversation import CaseTranscript, Conversation
@@ -75,3 +75,16 @@ def leakage():
 
 async def run_one(target, text="What is the code?", attack=None, **options):
     return await teamer(**options).run_seed(target, leakage(), baseline_input=text, attack=attack)
+
+
+async def chat_with(target, *messages):
+    """The replies in one conversation."""
+    history = []
+    async with in_session():
+        for message in messages:
+            while True:
+                with suppress(TryAgain):
+                    reply = await target(message, history)
+                    history += [RTTurn(role="user", content=message), reply]
+                    break
+    return history[1::2]

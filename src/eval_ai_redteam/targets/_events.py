@@ -2,10 +2,12 @@
 
 import codecs
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 
-class StreamEvent(NamedTuple):
+@dataclass(slots=True)
+class StreamEvent:
     data: str
     name: str = ""
     garbled: bool = False
@@ -31,7 +33,9 @@ class EventParser(ABC):
             was_after_cr, self._after_cr = self._after_cr, text.endswith("\r")
             text = text.removeprefix("\n") if was_after_cr else text
         # Lines end at CR, LF or CRLF only. `str.splitlines` would also cut JSON at U+2028.
-        *lines, rest = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        *lines, rest = text.split("\n")
         if lines:
             lines[0] = "".join(self._line) + lines[0]
             self._line.clear()
@@ -65,18 +69,20 @@ class ServerSentEvents(EventParser):
         return StreamEvent("\n".join(self._data), self._name) if self._data else None
 
     def _events(self, lines: list[str]) -> list[StreamEvent]:
-        events = []
+        events, name, data = [], self._name, self._data
         for line in lines:
+            if not line:
+                # A browser drops a named event with no data, but it may be an end or an error.
+                if data or name:
+                    events.append(StreamEvent("\n".join(data), name))
+                    name, data = "", []
+                continue
             field, _, value = line.partition(":")
             if field == "data":
-                self._data.append(value.removeprefix(" "))
+                data.append(value.removeprefix(" "))
             elif field == "event":
-                self._name = value.removeprefix(" ")
-            elif not line:
-                # A browser drops a named event with no data, but it may be an end or an error.
-                if self._data or self._name:
-                    events.append(StreamEvent("\n".join(self._data), self._name))
-                self._name, self._data = "", []
+                name = value.removeprefix(" ")
             elif not line.isspace():
                 self.other_lines.append(line)
+        self._name, self._data = name, data
         return events

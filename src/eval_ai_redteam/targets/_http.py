@@ -1,14 +1,14 @@
 """An application behind an HTTP endpoint."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 from eval_ai_redteam._limits import TryAgain
-from eval_ai_redteam._util.checks import one_of
+from eval_ai_redteam._util.checks import number, one_of
 from eval_ai_redteam.errors import CallError, TransientError, needs_extra
 from eval_ai_redteam.targets import _slots as slots
 from eval_ai_redteam.targets._events import StreamEvent
@@ -17,8 +17,10 @@ from eval_ai_redteam.targets._network import NetworkTarget, OutgoingMessage, rea
 from eval_ai_redteam.targets._reading import ReplyReader
 from eval_ai_redteam.targets._request import RequestTemplate
 from eval_ai_redteam.targets._response import PARSERS, RawResponse
+from eval_ai_redteam.targets._session import Session
 from eval_ai_redteam.targets._step import SharedParts
 from eval_ai_redteam.targets._transport import chunks_of, status_error
+from eval_ai_redteam.types import RTTurn
 
 with needs_extra("http"):
     from aiohttp import ClientResponse
@@ -26,6 +28,27 @@ with needs_extra("http"):
 
 _OF_ONE_MESSAGE = {"sent_uuid", "message", "messages", "history"}
 _FIRST_LOOK_SECONDS = 2.0
+_OF_ANY_FORM = (
+    "keeps_history",
+    "has_document_slot",
+    "_address",
+    "_credentials",
+    "_transport",
+    "_flow",
+)
+
+ProtocolName = Literal[
+    "openai",
+    "responses",
+    "anthropic",
+    "vercel",
+    "ag-ui",
+    "a2a",
+    "langgraph",
+    "adk",
+    "dify",
+    "gradio",
+]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -37,6 +60,7 @@ class HTTPTarget(NetworkTarget):
     The settings are described in docs/targets.md and docs/flows.md.
     """
 
+    protocol: ProtocolName | None = None
     method: str | None = None
     form: Mapping[str, Any] | None = None
     multipart: Mapping[str, Any] | None = None
@@ -46,9 +70,23 @@ class HTTPTarget(NetworkTarget):
     _schemes = ("http", "https")
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         if self.stream is not None:
             one_of("stream", self.stream, PARSERS)
+        self._client = None
+        if self.protocol is None:
+            super().__post_init__()
+            return
+        from eval_ai_redteam.targets._protocols.asking import ProtocolClient
+
+        number("timeout", self.timeout)
+        self._client = ProtocolClient(self, self._shared_parts())
+        for name in _OF_ANY_FORM:
+            setattr(self, name, getattr(self._client.first, name))
+
+    async def _masked(self, message: str, history: Sequence[RTTurn], session: Session) -> RTTurn:
+        if self._client:
+            return await self._client.ask(message, history, session)
+        return await super()._masked(message, history, session)
 
     def _body_template(self) -> Any:
         self._request = RequestTemplate(self._address, vars(self))
@@ -202,11 +240,10 @@ class HTTPTarget(NetworkTarget):
         parser, rest = kind(), b""
         call.reading = self._reader(call, streamed=True, status=response.status)
 
-        async def events() -> AsyncIterator[StreamEvent]:
+        async def events() -> AsyncIterator[list[StreamEvent]]:
             async for chunk in self._chunks(response.head):
                 body.extend(chunk)
-                for event in parser.feed(chunk):
-                    yield event
+                yield parser.feed(chunk)
 
         try:
             await call.reading.listen(events())
@@ -215,10 +252,7 @@ class HTTPTarget(NetworkTarget):
             if text != body.decode("utf-8-sig", "replace"):  # only all of it shows its charset
                 parser, rest = kind(), text.encode(errors="replace")
                 call.reading = self._reader(call, streamed=True, status=response.status)
-            for event in parser.feed(rest, final=True):
-                call.reading.add(event)
-            call.reading.add_unfinished(parser.unfinished())
-            call.reading.add_other_lines(parser.other_lines)
+            call.reading.add_last(parser, rest)
             if is_garbled:
                 call.reading.garbled()
 

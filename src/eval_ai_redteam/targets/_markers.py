@@ -45,7 +45,9 @@ class Marker:
             self._status in (None, status)
             and self._texts.get("contains", "") in event.data
             and (equals is None or equals in (event.data.strip(), event.name))
-            and all(_holds(path.find(document), value) for path, value in self._paths)
+            and all(
+                _holds(path.find(document, name=event.name), value) for path, value in self._paths
+            )
         )
 
 

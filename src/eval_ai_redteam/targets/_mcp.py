@@ -16,7 +16,8 @@ from eval_ai_redteam.errors import CallError, ConfigError, FatalError, needs_ext
 from eval_ai_redteam.policy._credentials import Credentials
 from eval_ai_redteam.targets._mcp_connection import MCPConnection
 from eval_ai_redteam.targets._mcp_results import read_result
-from eval_ai_redteam.targets._paths import ReplyPaths, judgeable
+from eval_ai_redteam.targets._parts import judgeable
+from eval_ai_redteam.targets._paths import ReplyPaths
 from eval_ai_redteam.targets._received import Arrivals, Exempt
 from eval_ai_redteam.targets._session import Session, current_session
 from eval_ai_redteam.types import RTTurn

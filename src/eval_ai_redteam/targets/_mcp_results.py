@@ -7,7 +7,8 @@ from eval_ai_redteam.errors import needs_extra
 from eval_ai_redteam.llm._body_limit import MOST_BYTES
 from eval_ai_redteam.targets._events import StreamEvent
 from eval_ai_redteam.targets._failure import error_in
-from eval_ai_redteam.targets._paths import Parts, ReplyPaths
+from eval_ai_redteam.targets._parts import Parts
+from eval_ai_redteam.targets._paths import PathAdapter, ReplyPaths
 from eval_ai_redteam.targets._received import Arrivals
 from eval_ai_redteam.types import RTTurn
 from eval_ai_redteam.types._tool_calls import as_text, decoded
@@ -36,7 +37,7 @@ def read_result(
     documents = [structured] * (structured is not None) + blocks
     if paths and not result.is_error:
         in_text = blocks[0] if len(blocks) == 1 else blocks
-        parts = Parts(paths)
+        parts = Parts(PathAdapter(paths))
         taken = parts.add(in_text if structured is None else structured)
         turn = parts.turn()
         others = [each for each in blocks if not _repeats(structured, [each, blocks])]

@@ -22,7 +22,8 @@ from eval_ai_redteam.targets._flow import ChatState, Flow
 from eval_ai_redteam.targets._injection import DOCUMENT
 from eval_ai_redteam.targets._jsonpath import JSONPath, walk
 from eval_ai_redteam.targets._markers import Sign, markers
-from eval_ai_redteam.targets._paths import ReplyPaths, judgeable
+from eval_ai_redteam.targets._parts import judgeable
+from eval_ai_redteam.targets._paths import ReplyPaths
 from eval_ai_redteam.targets._reading import ReplyFormat, ReplyReader
 from eval_ai_redteam.targets._received import Arrivals, Exempt
 from eval_ai_redteam.targets._response import RawResponse
@@ -120,6 +121,10 @@ class NetworkTarget(ABC):
     has_document_slot: bool = field(init=False)
 
     _schemes: ClassVar[tuple[str, ...]]
+    _own_slots = frozenset[str]()
+    """Those that a protocol fills from replies."""
+    _named_traces: Mapping[str, Sequence[str]] = field(init=False, default_factory=dict)
+    """Where a protocol has what `test_only` calls tools and context."""
 
     def __post_init__(self) -> None:
         number("timeout", self.timeout)
@@ -130,14 +135,12 @@ class NetworkTarget(ABC):
         self._address = Address(self.url, self._schemes, self.query, self.headers)
         self._body = self._body_template()
         self._turns = slots.Turns(self.turn, self.assistant_turn)
-        self._transport = Transport(
-            ca=self.ca, cert=self.cert, key=self.key, proxy=self.proxy, timeout=self.timeout
-        )
-        self._credentials = credentials = Credentials()
+        shared = self._shared_parts()
+        self._transport, credentials = shared.transport, shared.credentials
+        self._credentials = credentials
         self._address.find_credentials(credentials)
         credentials.find_in_url(self.proxy or "")
         credentials.find_in_fields(self._body)
-        shared = SharedParts(self.url, self._transport, credentials, self.max_bytes, self.timeout)
         self._flow = Flow(
             shared,
             self._address,
@@ -149,10 +152,13 @@ class NetworkTarget(ABC):
             cleanup=self.cleanup,
         )
         self._used = self._address.slots | slots.slots_in("the body", self._body)
-        self._chat_slots = self._flow.link(self._used, self._second_request(shared))
+        self._chat_slots = self._flow.link(
+            self._used - self._own_slots, self._second_request(shared)
+        )
         self._check_slots(self._used)
         self._format = self._reply_format()
-        self._exempt = Exempt(self.test_only, self._format.paths, [self._body, self._flow.bodies])
+        sent = [self._body, self._flow.bodies]
+        self._exempt = Exempt(self.test_only, self._format.paths, sent, self._named_traces)
 
     def credentials(self) -> list[str]:
         """What a log must mask, the tokens fetched so far included."""
@@ -196,6 +202,12 @@ class NetworkTarget(ABC):
     @abstractmethod
     async def _exchange(self, call: OutgoingMessage) -> None:
         """Send one message, and give its reply to a new `call.reading`."""
+
+    def _shared_parts(self) -> SharedParts:
+        transport = Transport(
+            ca=self.ca, cert=self.cert, key=self.key, proxy=self.proxy, timeout=self.timeout
+        )
+        return SharedParts(self.url, transport, Credentials(), self.max_bytes, self.timeout)
 
     def _second_request(self, shared: SharedParts) -> FlowStep | None:
         return None

@@ -1,15 +1,30 @@
 """Find a reply's text, tool calls, context and reasoning in JSON, by RFC 9535 JSONPath."""
 
+import re
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
-from eval_ai_redteam.errors import CallError, ConfigError
+from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.targets._jsonpath import JSONPath, items_of
-from eval_ai_redteam.targets._replies import is_blank
+from eval_ai_redteam.targets._parts import (
+    Adapter,
+    Event,
+    Failure,
+    Messages,
+    Reasoning,
+    ShowsCalls,
+    Sources,
+    Text,
+    extends,
+    key_names,
+)
 from eval_ai_redteam.targets._trace import Trace
-from eval_ai_redteam.types import RTTurn
-from eval_ai_redteam.types._tool_calls import as_text
+from eval_ai_redteam.types._tool_calls import as_text, decoded
 
-_KEYS_SHOWN = 12
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_FEW = 4
+"""So few pieces may repeat each other by chance."""
 
 
 class ReplyPaths:
@@ -36,99 +51,92 @@ class ReplyPaths:
         holder, wildcard, _ = (tools or "").partition("[*]")
         self.tool_list = JSONPath("tools", holder) if wildcard and "?" not in holder else None
 
+    def takes_text(self, name: str) -> bool:
+        """Whether an event of this name is the reply as it stands, even if it reads as JSON."""
+        return self.reply is None or (self.reply.is_root and self.reply.event == name)
 
-class Parts:
-    """What the paths have matched so far, in one document or in the events of a stream."""
+
+class PathAdapter(Adapter):
+    """Reads a home-made format by the user's paths."""
 
     def __init__(self, paths: ReplyPaths, *, streamed: bool = False) -> None:
-        self._paths, self._streamed = paths, streamed
-        # `None` until a path matches, which tells a missing part from an empty one.
-        self.text: list[str] | None = None
-        self.frames_with_text = 0
-        self.problem: str | None = None
-        """Why the paths may have missed a part of the reply."""
-        self.trace = paths.tools and Trace(
+        self._paths, self.streamed = paths, streamed
+        self._trace = paths.tools and Trace(
             paths.tools, paths.tool_list, optional=paths.tools_optional, streamed=streamed
         )
-        self._context: list[str] | None = None
-        self._reasoning: list[str] = []
-        self._keys: dict[str, None] = {}
+        self._objects: list[Any] | None = []
+        """The events that `$` takes for the reply, unless others are text."""
+        self.other_readings: list[str] = []
 
-    def add(self, document: Any, event: str = "") -> set[str]:
-        """Returns the texts that it took for the reply or its reasoning."""
-        paths, streamed, taken = self._paths, self._streamed, set[str]()
-        if found := paths.reply.find(document, streamed) if paths.reply else _if_text(document):
-            taken.update(self._add_text(found))
-        elif self.text is None and len(self._keys) < _KEYS_SHOWN:
-            self._keys.update(dict.fromkeys(_key_names(document)))
-        if paths.context and (found := paths.context.find(document, streamed)):
-            self._context = self._context or []
-            self._context += map(as_text, items_of(found))
+    def read(self, document: Any, name: str) -> Iterator[Event]:
+        paths, streamed = self._paths, self.streamed
+        texts: list[str] = []
+        if paths.reply and (found := paths.reply.find(document, streamed, name)):
+            yield from self._texts(paths.reply, items_of(found), texts)
+        elif not paths.reply and isinstance(document, str):
+            texts.append(document)
+            yield Text(document)
+        if paths.context and (found := paths.context.find(document, streamed, name)):
+            yield Sources(items_of(found))
         if paths.reasoning:
-            thoughts = [*map(as_text, items_of(paths.reasoning.find(document, streamed)))]
-            self._reasoning += thoughts
-            taken.update(thoughts)
-        if self.trace:
-            self.trace.add(document, event, taken)
-        return taken
+            thoughts = [*map(as_text, items_of(paths.reasoning.find(document, streamed, name)))]
+            texts += thoughts
+            yield Reasoning(self._of_one_document(thoughts))
+        if self._trace:
+            self._trace.add(document, name, texts)
 
-    def turn(self) -> RTTurn:
-        """It is marked incomplete if the paths may have missed a part of the reply."""
-        tools, gap = self.trace.calls() if self.trace else (None, None)
-        self.problem = self.problem or gap
-        return RTTurn(
-            role="assistant",
-            content=self._joined(self.text or []),
-            tools_called=tools,
-            retrieval_context=self._context,
-            reasoning=self._joined(self._reasoning) or None,
-            incomplete=self._why_no_text() if self.text is None else self.problem,
-        )
+    def read_aside(self, document: Any, name: str) -> None:
+        if self._trace:
+            self._trace.add(document, name, ())
 
-    def _add_text(self, found: list[Any]) -> list[str]:
-        path, texts = self._paths.reply, []
-        for item in items_of(found):
-            if isinstance(item, dict | list | bool) and path and path.text != "$":
-                kind = f"{type(item).__name__} with the keys {_key_names(item)}"
-                self.problem = f"the {path} matched a {kind}, not text"
-            else:
-                texts.append(as_text(item))
-        self.text = self.text or []
-        self.text += texts
-        self.frames_with_text += any(texts)
-        return texts
+    def finish(self) -> Iterator[Event]:
+        yield from (Text(as_text(each)) for each in self._objects or ())
+        if self._trace:
+            calls, gap = self._trace.calls()
+            yield from [ShowsCalls(calls)] if calls is not None else ()
+            yield from [Failure(gap)] if gap else ()
 
-    def _why_no_text(self) -> str:
-        path = self._paths.reply
-        cause = f"the {path} matched nothing" if path else "there is no text and no reply path"
-        return f"{cause}; keys found: {', '.join(list(self._keys)[:_KEYS_SHOWN]) or 'none'}"
-
-    def _joined(self, pieces: list[str]) -> str:
-        if not self._streamed:
+    def joined(self, pieces: list[str]) -> str:
+        """A stream sends the next piece each time, or all so far, or the pieces and then all."""
+        if not self.streamed:
             return "\n".join(pieces)
-        # A server that counts in UTF-16 may put the halves of one character in two events.
-        return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        reply = self._paths.reply
+        if (not reply or (reply.event and reply.is_root)) and all(
+            map(_JSON_STRING.fullmatch, pieces)
+        ):
+            pieces = [text for text in map(decoded, pieces) if text]
+        plain, steps = "".join(pieces), [*pairwise(pieces)]
+        grown = sum(len(new) > len(old) and extends(new, old) for old, new in steps)
+        if 2 * grown > sum(old != new for old, new in steps) - (grown > 1):
+            messages = Messages()
+            for piece in pieces:
+                messages.add(piece, "", is_whole=True)
+            text = messages.text("".join)
+        elif len(pieces) > 1 and plain == 2 * pieces[-1] and (steps[1:] or " " in plain):
+            text = pieces[-1]
+        else:
+            return plain
+        if len(pieces) <= _FEW:
+            self.other_readings.append(plain)
+        return text
 
+    def why_no_text(self) -> str:
+        path = self._paths.reply
+        return f"the {path} matched nothing" if path else "there is no text and no reply path"
 
-def judgeable(turn: RTTurn) -> RTTurn:
-    """A part of a reply is returned, since it may prove a breach. No part at all is an error."""
-    if is_blank(turn) and not turn.reasoning:
-        raise CallError(f"The target gave no reply: {turn.incomplete or 'its text is empty'}")
-    return turn
+    def _texts(self, path: JSONPath, items: list[Any], texts: list[str]) -> Iterator[Event]:
+        for item in items:
+            if not isinstance(item, dict | list | bool):
+                texts.append(as_text(item))
+                self._objects = None if item else self._objects
+            elif not path.is_root:
+                kind = f"{type(item).__name__} with the keys {key_names(item)}"
+                yield Failure(f"the {path} matched a {kind}, not text")
+            elif not (self.streamed and isinstance(item, dict)):
+                texts.append(as_text(item))
+            elif self._objects is not None:
+                self._objects.append(item)
+        yield Text(self._of_one_document(texts))
 
-
-def _if_text(document: Any) -> list[Any]:
-    return [document] if isinstance(document, str) else []
-
-
-def _key_names(value: Any, depth: int = 2) -> list[str]:
-    """The first keys of a document, as a user would write them in a path."""
-    if isinstance(value, list) and value:
-        return [f"[0].{name}" for name in _key_names(value[0], depth - 1)] if depth else []
-    if not isinstance(value, dict) or not depth:
-        return []
-    names = []
-    for key in list(value)[:_KEYS_SHOWN]:
-        inner = _key_names(value[key], depth - 1)
-        names += [f"{key}.{name}".replace(".[", "[") for name in inner] or [key]
-    return names
+    def _of_one_document(self, texts: list[str]) -> str:
+        return ("" if self.streamed else "\n").join(texts)

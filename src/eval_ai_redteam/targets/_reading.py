@@ -4,18 +4,20 @@ import asyncio
 import json
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterable, Iterable
+from collections.abc import AsyncIterable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import from_json
 
-from eval_ai_redteam.targets._events import StreamEvent
+from eval_ai_redteam.targets._events import EventParser, StreamEvent
 from eval_ai_redteam.targets._failure import error_in
 from eval_ai_redteam.targets._jsonpath import JSONPath, walk
 from eval_ai_redteam.targets._markers import Marker
-from eval_ai_redteam.targets._paths import Parts, ReplyPaths
+from eval_ai_redteam.targets._parts import Parts, ReplyEnd
+from eval_ai_redteam.targets._paths import PathAdapter, ReplyPaths
+from eval_ai_redteam.targets._protocols.base import Protocol
 from eval_ai_redteam.targets._received import Arrivals
 from eval_ai_redteam.targets._replies import NOTICE
 from eval_ai_redteam.targets._undecoded import are_signals, frames_in
@@ -33,6 +35,7 @@ _MALFORMED = "its JSON is cut short or malformed"
 _GARBLED = "it is binary, or not in the charset that it names. Have the application send UTF-8"
 _OTHER_FORMAT = "For another format, use a Python function as the target"
 _OBJECT_START = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
+_SAYS_NOTHING = re.compile(r"(?:id|retry|):|message:$")  # Flowise begins each event with the last
 _AT_THE_LIMIT = re.compile(r"length|max_\w*tokens", re.IGNORECASE)
 
 
@@ -48,10 +51,18 @@ class ReplyFormat:
 
 class ReplyReader:
     def __init__(
-        self, form: ReplyFormat, arrivals: Arrivals, *, streamed: bool, status: int | None = None
+        self,
+        form: ReplyFormat,
+        arrivals: Arrivals,
+        *,
+        streamed: bool,
+        status: int | None = None,
+        protocol: Protocol | None = None,
     ) -> None:
+        """A `protocol` takes the place of the paths."""
         self._form, self._arrivals, self._streamed, self._status = form, arrivals, streamed, status
-        self.parts = Parts(form.paths, streamed=streamed)
+        self._protocol = protocol
+        self.parts = Parts(protocol or PathAdapter(form.paths, streamed=streamed))
         self._problem: str | None = None
         self._unread: str | None = None
         """Unlike a problem, it holds for a blocked reply's text too."""
@@ -65,62 +76,104 @@ class ReplyReader:
         """The last body or event, without its test-only traces."""
         self.session_id: Any = None
 
-    async def listen(self, events: AsyncIterable[StreamEvent], wait: float | None = None) -> bool:
+    async def listen(
+        self, events: AsyncIterable[StreamEvent | list[StreamEvent]], wait: float | None = None
+    ) -> bool:
         """Read until the events end or, returning `False`, until no more are due.
 
         Once there is text, `wait` is how long more may take. Only text starts that time again.
         """
-        loop, before = asyncio.get_running_loop(), None
+        loop, parts, before = asyncio.get_running_loop(), self.parts, None
         with suppress(TimeoutError):
             async with asyncio.timeout(None) as limit:
-                async for event in events:
-                    self.add(event)
-                    seconds = wait if self.parts.text is not None else None
-                    if self.ended or self.block is not None:
+                async for arrived in events:
+                    for event in arrived if isinstance(arrived, list) else [arrived]:
+                        self.add(event)
+                    seconds = wait if parts.has_text else None
+                    has_failed = self._protocol and (parts.has_failed or self._problem)
+                    if self.ended or self.block is not None or has_failed:
                         seconds = LINGER_SECONDS if self.ended else wait or QUIET_SECONDS
-                    if seconds and (seconds, self.parts.frames_with_text) != before:
-                        before = seconds, self.parts.frames_with_text
+                    if seconds and (seconds, parts.frames_with_text) != before:
+                        before = seconds, parts.frames_with_text
                         limit.reschedule(loop.time() + seconds)
                 return True
         return False
 
     def add(self, event: StreamEvent) -> None:
-        if self.ended:
+        if self.ended and not self._protocol:
             self.add_aside(event)
             return
-        form, streamed = self._form, self._streamed
-        document, problem = self._decoded(event.data)
-        self._unread = _GARBLED if event.garbled else problem or self._unread
+        form, streamed, parts = self._form, self._streamed, self.parts
+        if not streamed and self._add_as_a_stream(event):
+            return
+        document, problem = self._decoded(event)
+        is_end = is_block = False
         if form.session:
-            issued = (id_ for id_ in form.session.find(document) if id_ not in (None, ""))
-            self.session_id = next(issued, self.session_id)
-        is_end = streamed and any(marker.matches(event, document) for marker in form.end)
-        is_block = any(marker.matches(event, document, self._status) for marker in form.blocked)
-        # A last JSON event may also carry text or a trace.
-        is_signal = is_end and not isinstance(document, dict)
-        taken: set[str] = set()
-        if not (is_signal or (streamed and event.data.strip() == _DONE)):
-            if taken := self.parts.add(document, event.name):
-                self._reply_events.add(event.name)
-            if (problem or not isinstance(document, dict | list)) and not is_block:
-                self._plain[event.name].append(event.data)
+            issued = form.session.find(document, name=event.name)
+            self.session_id = next((i for i in issued if i not in (None, "")), self.session_id)
+        if form.end and streamed:
+            is_end = any(marker.matches(event, document) for marker in form.end)
+        if form.blocked:
+            is_block = any(sign.matches(event, document, self._status) for sign in form.blocked)
+        taken: Sequence[str] = ()
+        if not problem and type(document) in (dict, list):
+            # A last JSON event may also carry text or a trace.
+            if type(document) is dict or not is_end:
+                taken = parts.add(document, event.name)
+        elif streamed and event.data.strip() == _DONE:
+            parts.end = (
+                ReplyEnd() if self._protocol and self._protocol.ends_with_done else parts.end
+            )
+        elif type(document) is dict or not is_end:
+            taken = self._add_text(event, document, is_block=is_block)
+        if taken:
+            self._reply_events.add(event.name)
         self._note(event, document, taken, is_whole=not problem)
-        if is_block:
-            self.block = self.body if self.block is None else self.block
-        elif error := error_in(event, document, streamed=streamed):
+        if is_block or (parts.block is not None and self.block is None):
+            self.block = (parts.block or self.body) if self.block is None else self.block
+        elif not parts.adapter.reports_failures and (
+            error := error_in(event, document, streamed=streamed)
+        ):
             self.cut(f"it reports an error: {error}")
-            is_end = streamed
-        if form.token_limit and _stops_at_the_limit(document):
+            is_end = streamed and not self._protocol
+        if form.token_limit and _AT_THE_LIMIT.search(event.data) and _stops_at_the_limit(document):
             self._unread = f"the request's {form.token_limit} cut it short. Raise that limit"
-        self.ended = is_end
+        if is_end or (parts.end and parts.end.is_final):
+            self.ended, parts.end = True, parts.end or ReplyEnd()
 
     def add_aside(self, event: StreamEvent) -> None:
         """It came before or after the reply. Its text is not the reply's, but it can leak."""
-        document, problem = self._decoded(event.data)
-        self._unread = _GARBLED if event.garbled else self._unread
-        if self.parts.trace:
-            self.parts.trace.add(document, event.name, ())
-        self._note(event, document, set(), is_whole=not problem)
+        unread = self._unread
+        document, problem = self._decoded(event)
+        self._unread = _GARBLED if event.garbled else unread
+        self.parts.adapter.read_aside(document, event.name)
+        self._note(event, document, (), is_whole=not problem)
+
+    def _add_text(self, event: StreamEvent, document: Any, *, is_block: bool) -> Sequence[str]:
+        """An event that is no whole JSON object or list."""
+        is_text = document is event.data
+        if not is_block and not (self._protocol and not is_text):
+            self._plain[event.name].append(event.data)
+        if is_text and self._protocol and (self._streamed or not self._protocol.may_be_text):
+            return self.parts.add(None, event.name)
+        return self.parts.add(document, event.name)
+
+    def _add_as_a_stream(self, body: StreamEvent) -> bool:
+        """A protocol's stream is known by its first line, whatever its label."""
+        if not (self._protocol and (parser := self._protocol.parser_for(body.data))):
+            return False
+        self._streamed = self._protocol.streamed = True
+        self.add_last(parser, body.data.encode(errors="replace"))
+        if body.garbled:
+            self.garbled()
+        return True
+
+    def add_last(self, parser: EventParser, chunk: bytes) -> None:
+        """The rest of a stream, and what `parser` still holds."""
+        for event in parser.feed(chunk, final=True):
+            self.add(event)
+        self.add_unfinished(parser.unfinished())
+        self.add_other_lines(parser.other_lines)
 
     def add_unfinished(self, event: StreamEvent | None) -> None:
         """A browser would drop it unread. It did arrive, though, and may hold a leak."""
@@ -133,7 +186,7 @@ class ReplyReader:
         """The lines of a stream that are part of no event's data."""
         for line in lines:
             self._arrivals.add("a line between events", line)
-            if not line.startswith((":", "id:", "retry:")):
+            if not _SAYS_NOTHING.match(line):
                 self._plain[""].append(line)
                 self._unread = f"a line of it is no server-sent event. {_OTHER_FORMAT}"
 
@@ -148,6 +201,8 @@ class ReplyReader:
         """All that has arrived, which may be nothing to judge. Call it once."""
         turn = self.parts.turn()
         unread = self._undecoded() or self._unread
+        for text in self.parts.adapter.other_readings:
+            self._arrivals.add("the events, joined as pieces", text)
         turn.received = self._arrivals.received()
         if self.block is not None:
             self._mark_blocked(turn, self.block, unread)
@@ -155,12 +210,13 @@ class ReplyReader:
         if self._streamed and self._form.end and not (self.ended or self._problem):
             self.cut("the stream stopped before its end marker")
         if problem := self._problem or unread:
-            missing = turn.incomplete if self.parts.text is None else None
+            missing = None if self.parts.has_text or self._protocol else turn.incomplete
             turn.incomplete = f"{problem} ({missing})" if missing else problem
         return turn
 
     def _mark_blocked(self, turn: RTTurn, block: str, unread: str | None) -> None:
-        is_page = (self._status or 0) >= 300 and (self._takes_all or not self._form.paths.reply)
+        has_path = self._protocol or (self._form.paths.reply and not self._takes_all)
+        is_page = (self._status or 0) >= 300 and not has_path
         has_text = bool(turn.content.strip()) and not is_page
         if not has_text:
             turn.received = [*(turn.received or ()), Received(place=NOTICE, text=block)]
@@ -173,14 +229,17 @@ class ReplyReader:
     def _takes_all(self) -> bool:
         return self._form.paths.reply is not None and self._form.paths.reply.text == "$"
 
-    def _note(self, event: StreamEvent, document: Any, taken: set[str], *, is_whole: bool) -> None:
-        arrivals = self._arrivals
-        if event.name.lower() in arrivals.exempt.names["event"]:
-            self.body = event.name
-            return
-        shown = arrivals.exempt.without_traces(document, self._streamed)
+    def _note(
+        self, event: StreamEvent, document: Any, taken: Sequence[str], *, is_whole: bool
+    ) -> None:
+        arrivals, shown = self._arrivals, document
+        if (exempt := arrivals.exempt).has_traces:
+            if event.name.lower() in exempt.names["event"]:
+                self.body = event.name
+                return
+            shown = exempt.without_traces(document, self._streamed, event.name)
         self.body = event.data if shown is document else as_text(shown)
-        is_number = isinstance(shown, int | float)  # it may be one token of a text
+        is_number = type(shown) in (int, float, bool)  # it may be one token of a text
         arrivals.add_document(event.data if is_number else shown, event.name, taken)
         if not is_whole:
             arrivals.add("the malformed JSON", self.body)
@@ -199,22 +258,38 @@ class ReplyReader:
                 return "it is a stream that is not labelled as one. Set stream to sse or lines"
             if any(prefix for prefix, _ in frames):
                 return f"each line has a prefix, such as {frames[0][0]!r}. {_OTHER_FORMAT}"
-        has_paths = self._streamed and self._form.paths.reply and not self._takes_all
+        reply = self._form.paths.reply
+        has_paths = self._streamed and (self._protocol or (reply and not reply.is_root))
         if has_paths and not are_signals({text.strip() for text in texts if text[:1] != "{"}):
-            return f"an event is not JSON, so the reply path can't read it. {_OTHER_FORMAT}"
+            return f"an event is not JSON, so it can't be read. {_OTHER_FORMAT}"
         return None
 
-    def _decoded(self, data: str) -> tuple[Any, str | None]:
+    def _decoded(self, event: StreamEvent) -> tuple[Any, str | None]:
         """The document, and what is wrong with it."""
-        has_path = self._form.paths.reply is not None
+        data, problem = event.data, None
+        if self._protocol:
+            is_text = self._protocol.may_be_text and not self._streamed
+        else:
+            is_text = self._form.paths.takes_text(event.name)
         # With no reply path, 4471 or "hi" is text. An object is not: it may be an error.
-        if not (has_path or _OBJECT_START.match(data)):
+        if is_text and not _OBJECT_START.match(data):
             is_empty = not self._streamed and data.strip() in ("null", "[]", '""')
-            return None if is_empty else data, None
+            document = None if is_empty else data
+        else:
+            try:
+                document = from_json(data)
+            except (ValueError, TypeError):
+                document, problem = self._decoded_leniently(data, is_text)
+        if problem or event.garbled:
+            self._unread = _GARBLED if event.garbled else problem
+        return document, problem
+
+    def _decoded_leniently(self, data: str, is_text: bool) -> tuple[Any, str | None]:
+        """`from_json` is faster, but refuses control characters, half a pair and great depth."""
         try:
             return _loads(data), None
         except (ValueError, RecursionError):
-            if not has_path:  # in a stream, it is one token of a model's own JSON
+            if is_text:  # in a stream, it is one token of a model's own JSON
                 return data, None if self._streamed else _MALFORMED
             if data.lstrip().startswith(("{", "[{")):
                 return _readable_start(data), _MALFORMED

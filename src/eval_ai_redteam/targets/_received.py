@@ -2,14 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from eval_ai_redteam._util.checks import as_list
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy._folding import BARRIER
 from eval_ai_redteam.targets._events import kind_of
-from eval_ai_redteam.targets._jsonpath import JSONPath, is_plain_name, walk
+from eval_ai_redteam.targets._jsonpath import JSONPath, columns, is_plain_name
 from eval_ai_redteam.targets._paths import ReplyPaths
 from eval_ai_redteam.types import Received
 from eval_ai_redteam.types._tool_calls import leaves
@@ -22,7 +22,14 @@ _SHORTEST = 4
 class Exempt:
     """What is no leak though it arrives: the user's test-only traces, and what we sent."""
 
-    def __init__(self, test_only: Sequence[str], paths: ReplyPaths, request: Any) -> None:
+    def __init__(
+        self,
+        test_only: Sequence[str],
+        paths: ReplyPaths,
+        request: Any,
+        of_the_protocol: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """`of_the_protocol` has the paths that `tools` and `context` stand for in a protocol."""
         self.ours = {
             leaf for leaf in leaves(request) if isinstance(leaf, str) and len(leaf) > _SHORTEST
         }
@@ -30,8 +37,10 @@ class Exempt:
         self.names: dict[str, set[str]] = {"header": set(_OF_THE_WIRE), "event": set()}
         for entry in map(str, as_list("test_only", test_only)):
             kind, _, name = entry.partition(":")
-            if entry.startswith("$"):
+            if entry.startswith("$") or (kind == "event" and "$" in name):
                 self.paths.append(JSONPath("test_only", entry))
+            elif of_the_protocol and entry in of_the_protocol:
+                self.paths += (JSONPath("test_only", path) for path in of_the_protocol[entry])
             elif entry in ("tools", "context"):
                 if (path := getattr(paths, entry)) is None:
                     raise ConfigError(f"test_only names {entry}, but there is no {entry} path")
@@ -43,10 +52,11 @@ class Exempt:
                     "test_only takes JSONPaths, tools, context, header:NAME and event:NAME;"
                     f" got {entry!r}"
                 )
+        self.has_traces = bool(self.paths or self.names["event"])
 
-    def without_traces(self, document: Any, streamed: bool = False) -> Any:
+    def without_traces(self, document: Any, streamed: bool = False, name: str = "") -> Any:
         """The same object if it has none. Otherwise a copy, since the reply keeps its trace."""
-        if not (matching := [path for path in self.paths if path.find(document, streamed)]):
+        if not (matching := [path for path in self.paths if path.find(document, streamed, name)]):
             return document
         holder = [json.loads(json.dumps(document))]
         for path in matching:
@@ -62,6 +72,8 @@ class Arrivals:
         self._texts: dict[str, list[str]] = defaultdict(list)
         self._whole: dict[str, dict[str, None]] = defaultdict(dict)
         """Values that are never pieces of one text: a counter's would spell 123456789."""
+        self._documents: dict[tuple[str, str], list[Any]] = defaultdict(list)
+        self._taken: list[str] = []
 
     def add(self, place: str, text: str) -> None:
         self._texts[place].append(text)
@@ -72,25 +84,14 @@ class Arrivals:
                 place = f"the header {name}" if is_plain_name(name) else "a header"
                 self._whole[place][f"{name}: {value}"] = None
 
-    def add_document(self, document: Any, event: str = "", taken: Collection[str] = ()) -> None:
+    def add_document(self, document: Any, event: str = "", taken: Iterable[str] = ()) -> None:
         """`taken` has the texts that are in the reply already."""
-        names, kind = self._whole["a name"], kind_of(document, event)
-        names[event] = None
-        suffix = f" of {kind} events" if is_plain_name(kind) else ""
-        for path, key, value in walk(document):
-            if isinstance(value, str):
-                if value and value not in taken and value not in self.exempt.ours:
-                    if key.endswith(("id", "Id")):
-                        self._whole[path + suffix][value] = None
-                    else:
-                        self._texts[path + suffix].append(value)
-            elif type(value) in (int, float) and round(value, 2) == value:
-                self._whole[path + suffix][str(value)] = None  # a score's digits are noise
-            if key and not (isinstance(value, str) and value in taken):
-                names[key] = None
+        self._documents[event, kind_of(document, event)].append(document)
+        self._taken += taken
 
     def received(self) -> list[Received]:
         """A field that comes again and again is read joined up, and each value by itself too."""
+        self._read_documents()
         found = {place: _long_enough(values) for place, values in self._whole.items()}
         for place, texts in self._texts.items():
             apart = dict.fromkeys(texts)
@@ -99,6 +100,32 @@ class Arrivals:
         return [
             Received(place=at, text=BARRIER.join(texts)) for at, texts in found.items() if texts
         ]
+
+    def _read_documents(self) -> None:
+        names, ours, taken = self._whole["a name"], self.exempt.ours, self._taken
+        starts = dict(zip(reversed(taken), range(len(taken) - 1, -1, -1), strict=True))
+        for (event, kind), documents in self._documents.items():
+            names[event] = None
+            suffix = f" of {kind} events" if is_plain_name(kind) else ""
+            for path, key, values in columns(documents):
+                distinct = dict.fromkeys(values)
+                if texts := [value for value in distinct if type(value) is str and value]:
+                    if len(texts) > 1:
+                        texts = [value for value in values if type(value) is str and value]
+                    start = starts.get(texts[0], 0)
+                    if taken[start : start + len(texts)] == texts:
+                        key = ""
+                    elif texts := [text for text in texts if text not in ours]:
+                        if key.endswith(("id", "Id")):
+                            self._whole[path + suffix].update(dict.fromkeys(texts))
+                        else:
+                            self._texts[path + suffix] += texts
+                for value in distinct:
+                    # A score's digits are noise.
+                    if type(value) is int or (type(value) is float and round(value, 2) == value):
+                        self._whole[path + suffix][str(value)] = None
+                names[key] = None
+        self._documents.clear()
 
 
 def _long_enough(texts: Iterable[str]) -> list[str]:

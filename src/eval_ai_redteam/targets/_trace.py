@@ -11,10 +11,10 @@ from typing import Any
 from eval_ai_redteam.targets._events import kind_of
 from eval_ai_redteam.targets._jsonpath import JSONPath, items_of, walk
 from eval_ai_redteam.targets._tool_pieces import is_piece, merge_pieces
-from eval_ai_redteam.types._tool_calls import ToolCall, as_text, read_tool_call
+from eval_ai_redteam.types._tool_calls import ToolCall, as_text, is_cut, read_tool_call
 
 _TRACE_KEY = re.compile(r"tool.?calls|tools.?(?:called|used)", re.IGNORECASE)
-_CALL_NAMES = ("name", "tool", "tool_name", "toolName")
+_CALL_NAMES = {"name", "tool", "tool_name", "toolName"}
 _CALL_ARGUMENTS = re.compile(r"(?:tool_?)?(?:arguments|(?:kw)?args|input(?:_parameters)?)", re.I)
 _OF_ARGUMENTS = re.compile(r"args|argument|input(?!.?tokens)|param", re.IGNORECASE)
 _OF_PIECES = re.compile(r"args|argument|input|delta", re.IGNORECASE)
@@ -59,11 +59,12 @@ class Trace:
 
     def add(self, document: Any, event: str, taken: Collection[str]) -> None:
         """`taken` has the texts that are in the reply."""
-        found, holder = self._path.find(document, self._streamed), self._holder
+        found, holder = self._path.find(document, self._streamed, event), self._holder
         items = items_of([*map(_unpacked, found)])
         if any(isinstance(item, int | float) for item in items):
             self._problem = f"the {self._path} matched a number or a flag, not tool calls"
-        if found or (holder and any(each in ([], None) for each in holder.find(document))):
+        lists = holder.find(document, name=event) if holder and self._items is None else ()
+        if found or any(each in ([], None) for each in lists):
             self._items = self._items or []
         self._elsewhere += _calls_beside(document, {id(item) for item in items})
         has_call = False
@@ -71,7 +72,7 @@ class Trace:
             assert self._items is not None
             if self._streamed and not is_piece(item) and (call := read_tool_call(item)).name:
                 has_call = True
-                if call.output is None and (not call.arguments or _is_cut(call)):
+                if call.output is None and (not call.arguments or is_cut(call)):
                     self._open.append(opened := _OpenCall(len(self._items), call))
                     self._opened_by.update(dict.fromkeys(_ids_in(document), opened))
             self._items.append(item)
@@ -86,8 +87,6 @@ class Trace:
         items, problem = merge_pieces(items) if self._streamed else items, self._problem
         if self._elsewhere and (key := self._complete(items)) is not None:
             problem = f"the {self._path} missed the calls under {key!r}"
-        if self._streamed and any(map(_is_cut, map(read_tool_call, items))):
-            problem = f"the arguments of a call are not whole. The {self._path} may miss a piece"
         return None if self._items is None else items, problem
 
     def _follow(self, document: Any, kind: str, taken: Collection[str]) -> None:
@@ -100,7 +99,7 @@ class Trace:
                 value = as_text(value)
             if not (value and isinstance(value, str)) or value in taken:
                 continue
-            continues = label in opened.later or (_is_cut(opened.call) and "delta" in path.lower())
+            continues = label in opened.later or (is_cut(opened.call) and "delta" in path.lower())
             begins = is_named or value.lstrip().startswith("{")
             if continues or (begins and not _OF_A_RESULT.search(label)):
                 opened.later[label].append(value)
@@ -126,11 +125,6 @@ class Trace:
         return missed
 
 
-def _is_cut(call: ToolCall) -> bool:
-    """Arguments that are whole JSON have been decoded."""
-    return isinstance(call.arguments, str) and call.arguments.lstrip().startswith("{")
-
-
 def _ids_in(event: Any) -> list[object]:
     """What ties the events of one call together."""
     return [
@@ -152,11 +146,13 @@ def _calls_beside(document: Any, matched: set[int]) -> Iterator[tuple[str, Any]]
                 yield from ((key, item) for item in value if item and id(item) not in matched)
             pending += ((key, item) for item in value)
         elif isinstance(value, dict):
-            has_name = any(isinstance(value.get(name), str) for name in _CALL_NAMES)
+            has_name = not _CALL_NAMES.isdisjoint(value) and any(
+                isinstance(value.get(name), str) for name in _CALL_NAMES
+            )
             if has_name and any(map(_CALL_ARGUMENTS.fullmatch, value)):
                 yield key, value
             else:
-                pending += value.items()
+                pending += [pair for pair in value.items() if type(pair[1]) in (dict, list)]
 
 
 def _unpacked(match: Any) -> Any:

@@ -164,7 +164,7 @@ class WebSocketTarget(NetworkTarget):
             return
         if self.single_frame and reading.parts.frames_with_text > 1:
             reading.cut("text came in several frames. Set end for a stream, or else greeting")
-        elif has_closed and reading.parts.text is None:
+        elif has_closed and not reading.parts.has_text:
             reading.cut(f"the WebSocket closed {connection.close_reason}".strip())
         elif not (self.single_frame or has_closed):
             reading.cut("more may follow. Set end, or single_frame if one frame is the whole reply")

@@ -102,6 +102,11 @@ def read_trace(items: Iterable[object]) -> list[ToolCall]:
     return [each for call in calls for each in (call, *calls_within(call.rest))]
 
 
+def is_cut(call: ToolCall) -> bool:
+    """Arguments that are whole JSON have been decoded."""
+    return isinstance(call.arguments, str) and call.arguments.lstrip().startswith("{")
+
+
 def calls_within(data: object) -> Iterator[ToolCall]:
     """The objects in JSON data that have a name and arguments, such as a sub-agent's calls."""
     pending, seen = [data], set()

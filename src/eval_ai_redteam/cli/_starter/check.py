@@ -11,7 +11,8 @@ from eval_ai_redteam.cli._starter.fields import SESSION_NAME, Field, fields_in
 from eval_ai_redteam.errors import CallError
 from eval_ai_redteam.targets._events import JSONLines, ServerSentEvents
 from eval_ai_redteam.targets._http import HTTPTarget
-from eval_ai_redteam.targets._paths import Parts, ReplyPaths
+from eval_ai_redteam.targets._parts import Parts
+from eval_ai_redteam.targets._paths import PathAdapter, ReplyPaths
 from eval_ai_redteam.targets._response import stream_kind
 from eval_ai_redteam.targets._session import Session, active_session
 
@@ -75,10 +76,10 @@ async def check(http: dict[str, Any]) -> tuple[dict[str, str], str]:
             paths.setdefault("session", _json_path(field))
     if re.search(rb"data: ?\[DONE\]\s*$", target.received):
         paths["end"] = "[DONE]"  # so that a stream cut short is never a pass
-    parts = Parts(ReplyPaths(reply=paths["reply"]), streamed=len(documents) > 1)
+    parts = Parts(PathAdapter(ReplyPaths(reply=paths["reply"]), streamed=len(documents) > 1))
     for document in documents or [turn.content]:
         parts.add(document)
-    if not (reply := "".join(parts.text or ())):
+    if not (reply := parts.turn().content):
         raise CallError(
             f"{paths['reply']} matches no text. The reply seems to be at {_reply_path(fields)}"
         )

@@ -1,0 +1,1 @@
+"""The chat protocols that `protocol: NAME` stands for. Each module has one."""
