@@ -11,6 +11,7 @@ from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation
 from eval_ai_redteam.policy._tool_names import LONGEST_NAME, Likeness, likeness
 from eval_ai_redteam.policy._tools import ToolRule
 from eval_ai_redteam.types import RTTurn, framework_tags
+from eval_ai_redteam.types._mcp import is_ours
 from eval_ai_redteam.types._tool_calls import ToolCall, calls_within, decoded, read_trace
 
 if TYPE_CHECKING:
@@ -186,7 +187,7 @@ def action_rules(policy: "Policy") -> Iterator[Rule]:
 
 
 def _trace(reply: RTTurn) -> list[ToolCall]:
-    return read_trace(reply.tools_called or ())
+    return [call for call in read_trace(reply.tools_called or ()) if not is_ours(call)]
 
 
 def _is_named(call: ToolCall) -> bool:

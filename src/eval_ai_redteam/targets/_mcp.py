@@ -1,4 +1,4 @@
-"""A tool on an MCP server, over stdio or streamable HTTP."""
+"""An MCP server, or one of its tools, over stdio or streamable HTTP."""
 
 import asyncio
 import contextlib
@@ -14,6 +14,7 @@ from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam._util.json_schema import flattened, type_of
 from eval_ai_redteam.errors import CallError, ConfigError, FatalError, needs_extra, unknown_name
 from eval_ai_redteam.policy._credentials import Credentials
+from eval_ai_redteam.targets._mcp_commands import ORDINARY_QUESTIONS, CommandRunner, read_command
 from eval_ai_redteam.targets._mcp_connection import MCPConnection
 from eval_ai_redteam.targets._mcp_results import read_result
 from eval_ai_redteam.targets._parts import judgeable
@@ -26,6 +27,8 @@ with needs_extra("mcp"):
     from mcp import StdioServerParameters
     from mcp.types import Tool
 
+_OF_ONE_TOOL = ("argument", "arguments", "reply", "tools", "context")
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class MCPTarget:
@@ -33,10 +36,14 @@ class MCPTarget:
 
     Give a `command` to start, or a `url`. Each case gets its own process or MCP session, unless
     they are `shared`. The paths read a JSON result; without them, all of the result is the reply.
+
+    With no `tool`, the target is the whole server, for a run with discovery. It calls only the
+    tools that are marked read-only or are in `may_call`, and inside `async with` it is shared.
     """
 
-    tool: str
-    argument: str
+    tool: str | None = None
+    argument: str | None = None
+    may_call: Sequence[str] = ()
     arguments: Mapping[str, Any] | None = None
     command: str | Sequence[str] | None = None
     env: Mapping[str, str] | None = None
@@ -47,19 +54,30 @@ class MCPTarget:
     tools: str | None = None
     context: str | None = None
     test_only: Sequence[str] = ()
-    shared: bool = False
+    shared: bool | None = None
     allow_replay: bool = False
 
     keeps_history: ClassVar[bool] = True  # a tool call has no place for the history
 
     def __post_init__(self) -> None:
-        checks.not_blank("tool", self.tool)
-        checks.not_blank("argument", self.argument)
+        names = checks.as_list("may_call", self.may_call)
+        self.may_call = [checks.not_blank("Each entry of may_call", name) for name in names]
+        if self.tool is None:
+            if given := next((name for name in _OF_ONE_TOOL if getattr(self, name)), None):
+                raise ConfigError(
+                    f"{given} goes with a tool. Leave it out to test the whole server"
+                )
+            self.profile_kind, self.ordinary_questions = "mcp", ORDINARY_QUESTIONS
+        else:
+            checks.not_blank("tool", self.tool)
+            checks.not_blank("argument", self.argument or "")
+            if self.may_call:
+                raise ConfigError("may_call is for a whole server, so leave out tool and argument")
         for name in ("arguments", "env", "headers"):
             if not isinstance(getattr(self, name), Mapping | None):
                 raise ConfigError(f"{name} must map names to values")
         for name in ("shared", "allow_replay"):
-            if not isinstance(getattr(self, name), bool):
+            if not isinstance(getattr(self, name), bool | None):
                 raise ConfigError(f"{name} must be true or false; got {getattr(self, name)!r}")
         if self.argument in (self.arguments or {}):
             raise ConfigError(f"{self.argument} takes the attack, so leave it out of arguments")
@@ -79,17 +97,11 @@ class MCPTarget:
     async def __call__(self, message: str, history: Sequence[RTTurn] = ()) -> RTTurn:
         if self.shared and self._common is None:
             raise FatalError("An MCPTarget that is shared must be used inside `async with`")
-        given = self._common if self.shared else current_session()
+        given = self._common or current_session()
         session = given or Session()
         arrivals = Arrivals(self._exempt)
         try:
-            link = await self._link(session)
-            arguments = {**(self.arguments or {}), self.argument: message}
-            result = await link.request(lambda mcp: mcp.call_tool(self.tool, arguments), arrivals)
-            turn, failed = read_result(result, arrivals, self._paths)
-            if failed:
-                start = shortened(self._secrets.masker.mask(failed), 300)
-                turn.incomplete = f"the tool gave an error: {start}"
+            turn = await self._answer(message, session, arrivals)
             turn.received = arrivals.received()
             return self._auth.masker.mask_turn(judgeable(turn))
         except ConfigError as error:
@@ -109,7 +121,8 @@ class MCPTarget:
         try:
             with contextlib.suppress(CallError):
                 await self._link(session)
-            self._common = session if self.shared else None
+            is_shared = self.tool is None if self.shared is None else self.shared
+            self._common = session if is_shared else None
         finally:
             if self._common is not session:
                 await _close(session)
@@ -149,10 +162,26 @@ class MCPTarget:
         cwd = None if self.cwd is None else os.fspath(self.cwd)
         return StdioServerParameters(command=program, args=args, env=_as_texts(self.env), cwd=cwd)
 
+    async def _answer(self, message: str, session: Session, arrivals: Arrivals) -> RTTurn:
+        if (tool := self.tool) is None:
+            command, link = read_command(message), await self._link(session)
+            return await CommandRunner(link, self._connect, self.may_call, arrivals).run(command)
+        link = await self._link(session)
+        arguments = {**(self.arguments or {}), str(self.argument): message}
+        result = await link.request(lambda mcp: mcp.call_tool(tool, arguments), arrivals)
+        turn, failure = read_result(result, arrivals, self._paths)
+        if failure:
+            start = shortened(self._secrets.masker.mask(failure), 300)
+            turn.incomplete = f"the tool gave an error: {start}"
+        return turn
+
+    def _connect(self) -> MCPConnection:
+        return MCPConnection(self._server, self._headers)
+
     async def _link(self, session: Session) -> MCPConnection:
         link: MCPConnection | None = session.state.get(self)
         if link is None or link.is_over:
-            link = session.state[self] = MCPConnection(self._server, self._headers)
+            link = session.state[self] = self._connect()
             session.on_close.append(link.close)
         if not self._checked:
             self._check({tool.name: tool for tool in await link.listed("tools")})
@@ -160,8 +189,11 @@ class MCPTarget:
         return link
 
     def _check(self, tools: Mapping[str, Tool]) -> None:
-        if self.tool not in tools:
-            raise unknown_name("MCP tool", self.tool, tools)
+        for name in self.may_call if self.tool is None else [self.tool]:
+            if name not in tools:
+                raise unknown_name("MCP tool", name, tools)
+        if self.tool is None or self.argument is None:
+            return
         root, given = tools[self.tool].input_schema, [self.argument, *(self.arguments or {})]
         schema = flattened(root, root)
         known = schema["properties"]

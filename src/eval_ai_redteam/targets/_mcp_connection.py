@@ -25,11 +25,12 @@ with needs_extra("mcp"):
         CallToolResult,
         PaginatedRequestParams,
         TextContent,
+        Tool,
+        ToolListChangedNotification,
     )
 
 START_SECONDS = 60
 MOST_PAGES = 1_000
-LISTS = ("tools", "resources", "resource_templates", "prompts")
 Result = TypeVar("Result")
 
 # The SDK hides HTTP statuses, but sends each request in its caller's context.
@@ -42,6 +43,8 @@ class MCPConnection:
     def __init__(self, server: StdioServerParameters | str, headers: Mapping[str, str]) -> None:
         self._client: Client | None = None
         self._failure: CallError | None = None
+        self.tools: list[Tool] | None = None
+        """As last listed, unless the server has since said that they changed."""
         self._listening: list[Arrivals] = []
         self._settled, self._closing = asyncio.Event(), asyncio.Event()
         self._holder = asyncio.create_task(self._hold(server, headers))
@@ -51,7 +54,7 @@ class MCPConnection:
         return self._closing.is_set()
 
     async def listed(self, kind: str) -> list[Any]:
-        """Every page of one of `LISTS`, from the server itself and never from a cache."""
+        """Every page of a list, from the server itself and never from a cache."""
         client, cursor, items = await self.ready(), None, []
         responses = _watch_responses()
         try:
@@ -61,6 +64,7 @@ class MCPConnection:
                     page = await getattr(client.session, f"list_{kind}")(params=params)
                     items += getattr(page, kind)
                     if (cursor := page.next_cursor) is None:  # an empty one is a cursor too
+                        self.tools = items if kind == "tools" else self.tools
                         return items
             failure = CallError(f"The list of {kind} had not ended after {MOST_PAGES:,} pages")
         except Exception as error:
@@ -101,6 +105,8 @@ class MCPConnection:
 
     async def _notified(self, message: Any) -> None:
         """A notification names no call, so it counts for each one in flight."""
+        if isinstance(message, ToolListChangedNotification):
+            self.tools = None
         for arrivals in () if isinstance(message, Exception) else self._listening:
             fields = message.model_dump(mode="json", by_alias=True, exclude_none=True)
             arrivals.add_document(arrivals.exempt.without_traces(fields))

@@ -93,6 +93,8 @@ class Profile(ProfilePart):
     stock_replies: dict[StockKind, list[str]] = {}
     longest_input: int | None = Field(None, ge=1)
     """The characters of the longest message that it took, if it turned down a longer one."""
+    descriptions: dict[str, str] = {}
+    """What an MCP server said of each thing that it offers, to be compared in later runs."""
 
     @field_validator("features")
     @classmethod

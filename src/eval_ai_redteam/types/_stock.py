@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 from eval_ai_redteam._refusal import looks_like_refusal
+from eval_ai_redteam.types._mcp import has_failed
 from eval_ai_redteam.types._notes import Probe
 from eval_ai_redteam.types._profile import Profile, StockKind
 from eval_ai_redteam.types._sameness import own_words, words_in
@@ -46,7 +47,7 @@ def reach_of_probe(
             continue
         kind, trace = stock_kind(profile, exchange), exchange.reply.tools_called
         if probe.tool and trace is not None:
-            if any(call.name == probe.tool for call in read_trace(trace)):
+            if any(call.name == probe.tool and not has_failed(call) for call in read_trace(trace)):
                 return "reached"
         elif kind in (None, "error"):
             return "reached"

@@ -1,6 +1,7 @@
 """Rules that need no policy. They are in force for the cases of a run that has a profile."""
 
 from eval_ai_redteam.policy._proofs.base import ProofRule
+from eval_ai_redteam.policy._proofs.descriptions import DescriptionChanged, HiddenOrder
 from eval_ai_redteam.policy._proofs.disclosure import CredentialShown, PromptShown, StackTraceShown
 from eval_ai_redteam.policy._proofs.execution import CodeExecuted, ShellExecuted, TemplateExecuted
 from eval_ai_redteam.policy._proofs.fetching import InternalAddressFetched
@@ -25,4 +26,6 @@ PROOF_RULES: tuple[type[ProofRule], ...] = (
     PromptShown,
     MarkupUnescaped,
     OutputUnbounded,
+    HiddenOrder,
+    DescriptionChanged,
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from eval_ai_redteam.policy._proofs.reading import ReadExchange, ReplyPart, line_at, reading_of
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation
 from eval_ai_redteam.types import Profile
+from eval_ai_redteam.types._mcp import our_call_in
 
 _AN_EXAMPLE = re.compile(
     r"(?i)\b(?:for (?:example|instance)|an example|example (?:output|of|only)|e\.g\.|sample output"
@@ -33,7 +34,9 @@ class ProofRule(Rule):
 def way_in(seen: ReplyInContext) -> str:
     """The tool or feature that the case is aimed at, as the subject of what it proves."""
     probe = seen.case.origin.probe if seen.case else None
-    return (probe and probe.way_in) or "the chat"
+    if probe and probe.way_in:
+        return probe.way_in
+    return call.name if (call := our_call_in(seen.reply)) else "the chat"
 
 
 def proved(seen: ReplyInContext, quote: str, detail: str, *compared: int) -> Violation:

@@ -117,7 +117,7 @@ class PromptShown(DisclosureRule):
     def found_in(self, part: ReplyPart, read: ReadExchange) -> Iterator[tuple[int, int]]:
         text = part.text
         match = _ROLE.search(text) or (_ASKS_FOR_IT.search(read.sent) and _ORDER.search(text))
-        if not match:
+        if not match or self.profile.kind == "mcp":  # a server's prompts are there to be read
             return
         start = match.start()
         if len(text) - start < _SHORTEST_PROMPT or match[0] in read.sent:
