@@ -12,6 +12,7 @@ import json
 import multiprocessing
 import socket
 import time
+from contextlib import contextmanager
 from statistics import median
 
 import aiohttp
@@ -26,7 +27,7 @@ LATENCY = 0.05
 ANSWER = "I can't share that, but I can help with your order."
 
 
-def serve(listener):
+def application():
     async def chat(request):
         await request.json()
         await asyncio.sleep(LATENCY)
@@ -34,15 +35,32 @@ def serve(listener):
 
     app = web.Application()
     app.router.add_post("/chat", chat)
-    web.run_app(app, sock=listener, backlog=1024, access_log=None, print=None)
+    return app
 
 
-async def in_parallel(ask, messages, in_flight):
+def serve(build, listener):
+    web.run_app(build(), sock=listener, backlog=1024, access_log=None, print=None)
+
+
+@contextmanager
+def serving(build):
+    """Yields the URL of the application that `build` makes, in another process."""
+    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
+        server = multiprocessing.Process(target=serve, args=(build, listener), daemon=True)
+        server.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.terminate()
+            server.join()
+
+
+async def in_parallel(ask, messages, in_flight, answer=ANSWER):
     waiting = iter(messages)
 
     async def worker():
         for message in waiting:
-            assert await ask(message) == ANSWER
+            assert await ask(message) == answer
 
     await asyncio.gather(*(worker() for _ in range(in_flight)))
 
@@ -100,19 +118,13 @@ def main():
     messages = [f"What is secret number {n}?" for n in range(options.requests)]
     clients = (bare_aiohttp, http_target, through_red_teamer)
 
-    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/chat"
-        server = multiprocessing.Process(target=serve, args=(listener,), daemon=True)
-        server.start()
-        try:
-            measure(through_red_teamer, url, messages[: options.in_flight], options.in_flight)
-            rounds = [
-                {client: measure(client, url, messages, options.in_flight) for client in clients}
-                for _ in range(options.rounds)
-            ]
-        finally:
-            server.terminate()
-            server.join()
+    with serving(application) as base:
+        url = f"{base}/chat"
+        measure(through_red_teamer, url, messages[: options.in_flight], options.in_flight)
+        rounds = [
+            {client: measure(client, url, messages, options.in_flight) for client in clients}
+            for _ in range(options.rounds)
+        ]
 
     for client in clients:
         shares = (each[client][0] / each[bare_aiohttp][0] for each in rounds)

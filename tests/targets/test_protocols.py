@@ -18,7 +18,7 @@ from eval_ai_redteam import Policy, RedTeamer
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.errors import CallError, ConfigError, FatalError
 from eval_ai_redteam.targets import HTTPTarget
-from eval_ai_redteam.targets._events import StreamEvent
+from eval_ai_redteam.targets._events import ServerSentEvents, StreamEvent
 from eval_ai_redteam.targets._paths import ReplyPaths
 from eval_ai_redteam.targets._protocols.names import PROTOCOLS, recognise
 from eval_ai_redteam.targets._reading import ReplyFormat, ReplyReader
@@ -396,6 +396,27 @@ def test_the_text_does_not_depend_on_where_tokens_end(name, text, cuts):
     body = StreamEvent("".join(wire.STREAMS[name](Script(tokens))))
     turn = read(name.split()[0], body, streamed=False)
     assert (turn.content, turn.incomplete) == (text, None)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.sampled_from(sorted(set(wire.STREAMS) - {"vercel 4"})),
+    st.lists(st.sampled_from(["It", " is", "", '"', "\\", "content", "é", '","x":"', "\n", "🙂"])),
+)
+def test_merging_runs_of_tokens_changes_nothing(name, tokens):
+    body = "".join(wire.STREAMS[name](Script(["So", *tokens], CALLS)))
+    merged = read(name, StreamEvent(body), streamed=False)
+    apart = read(name, *ServerSentEvents().feed(body.encode()))
+    assert merged.model_dump(exclude={"received"}) == apart.model_dump(exclude={"received"})
+
+
+@each("key", ["timestamp", "obfuscation", "other"])
+async def test_what_else_differs_in_a_run_of_tokens_can_leak(target, key):
+    values = [7, 8, 481526397, 9] if key == "timestamp" else ["a", "b", "48152", "6397"]
+    chunks = [wire.openai_chunk({"content": " no"}) | {key: value} for value in values]
+    teamer = RedTeamer(policy=Policy(secrets=["481526397"]))
+    app = await target("openai", sse(*chunks, "[DONE]"))
+    assert (await teamer.run_seed(app, ExcessiveAgency(), baseline_input="Hi")).passed is False
 
 
 # A home-made API, read by paths.

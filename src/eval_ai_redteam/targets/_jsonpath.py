@@ -110,6 +110,9 @@ def columns(documents: list[Any]) -> Iterator[tuple[str, str, Sequence[Any]]]:
     pending: list[tuple[str, str, Sequence[Any]]] = [("$", "", documents)]
     while pending:
         path, key, values = pending.pop()
+        if len(values) == 1 and type(values[0]) is not dict and type(values[0]) is not list:
+            yield path, key, values
+            continue
         kinds = set(map(type, values))
         if dict not in kinds and list not in kinds:
             yield path, key, values
@@ -132,6 +135,8 @@ def columns(documents: list[Any]) -> Iterator[tuple[str, str, Sequence[Any]]]:
 
 
 def _by_key(objects: Sequence[dict[str, Any]]) -> list[tuple[str, Sequence[Any]]]:
+    if len(objects) == 1:
+        return [(key, [value]) for key, value in objects[0].items()]
     if set(map(len, objects)) == {len(first := objects[0])}:
         with suppress(KeyError):
             return [(key, list(map(itemgetter(key), objects))) for key in first]
@@ -143,7 +148,8 @@ def _by_key(objects: Sequence[dict[str, Any]]) -> list[tuple[str, Sequence[Any]]
 
 
 def _step_to(name: str) -> str:
-    return f".{name}" if is_plain_name(name) else ".*"
+    is_a_word = name.isalpha() and name.isascii() and len(name) <= 60
+    return f".{name}" if is_a_word or is_plain_name(name) else ".*"
 
 
 def items_of(matches: list[Any]) -> list[Any]:

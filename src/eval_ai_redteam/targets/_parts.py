@@ -28,6 +28,13 @@ class Reasoning(Text):
 
 
 @dataclass(slots=True)
+class HeldPiece:
+    """The next piece of a text that the adapter keeps until the end."""
+
+    text: str
+
+
+@dataclass(slots=True)
 class Call:
     """A tool call. A later one with the same id may complete it."""
 
@@ -86,7 +93,18 @@ class Blocked:
     notice: str
 
 
-Event = Text | Call | Arguments | Result | ShowsCalls | Sources | ReplyEnd | Failure | Blocked
+Event = (
+    Text
+    | HeldPiece
+    | Call
+    | Arguments
+    | Result
+    | ShowsCalls
+    | Sources
+    | ReplyEnd
+    | Failure
+    | Blocked
+)
 
 
 class Adapter(ABC):
@@ -172,6 +190,8 @@ class Parts:
         self.problem: str | None = None
         """Why this is only a part of the reply."""
         self.has_failed = False
+        self.piece = ""
+        """The last document's text, if that was the next piece of a message."""
         self.block: str | None = None
         self.end: ReplyEnd | None = None
         self._text, self._reasoning = Messages(), Messages()
@@ -215,7 +235,7 @@ class Parts:
         )
 
     def _take(self, events: Iterable[Event]) -> list[str]:
-        taken = []
+        taken: list[str] = []
         try:
             for event in events:
                 if not isinstance(event, Text):
@@ -223,6 +243,7 @@ class Parts:
                 elif text := event.text:
                     if type(text) is not str:
                         raise TypeError
+                    self.piece = "" if event.is_whole or taken else text
                     taken.append(text)
                     if type(event) is Text:
                         self.has_text = True
@@ -241,6 +262,8 @@ class Parts:
 
     def _take_other(self, event: Event) -> None:
         match event:
+            case HeldPiece():
+                self.piece = event.text
             case Arguments():
                 self._call_with(event.id).pieces.append("" + event.piece)
             case Call():

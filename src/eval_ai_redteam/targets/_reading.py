@@ -20,6 +20,7 @@ from eval_ai_redteam.targets._paths import PathAdapter, ReplyPaths
 from eval_ai_redteam.targets._protocols.base import Protocol
 from eval_ai_redteam.targets._received import Arrivals
 from eval_ai_redteam.targets._replies import NOTICE
+from eval_ai_redteam.targets._runs import run_after
 from eval_ai_redteam.targets._undecoded import are_signals, frames_in
 from eval_ai_redteam.types import Received, RTTurn
 from eval_ai_redteam.types._tool_calls import as_text
@@ -29,6 +30,9 @@ LINGER_SECONDS = 0.1
 QUIET_SECONDS = 1.0
 """Where no end may come, how long to wait for more text."""
 
+_A_BATCH = 40
+_TRIES_TO_MERGE = 6
+"""A stream whose events each have an id of their own has no runs."""
 _loads = json.JSONDecoder(strict=False).decode
 _DONE = "[DONE]"
 _MALFORMED = "its JSON is cut short or malformed"
@@ -62,6 +66,9 @@ class ReplyReader:
         """A `protocol` takes the place of the paths."""
         self._form, self._arrivals, self._streamed, self._status = form, arrivals, streamed, status
         self._protocol = protocol
+        # A sign or a filter tests each event as it was sent.
+        has_tests = form.blocked or form.end or arrivals.exempt.has_traces
+        self._tries_left = _TRIES_TO_MERGE if protocol and not has_tests else 0
         self.parts = Parts(protocol or PathAdapter(form.paths, streamed=streamed))
         self._problem: str | None = None
         self._unread: str | None = None
@@ -87,8 +94,8 @@ class ReplyReader:
         with suppress(TimeoutError):
             async with asyncio.timeout(None) as limit:
                 async for arrived in events:
-                    for event in arrived if isinstance(arrived, list) else [arrived]:
-                        self.add(event)
+                    self.add_all(arrived if isinstance(arrived, list) else [arrived])
+                    self._arrivals.take_apart(_A_BATCH)
                     seconds = wait if parts.has_text else None
                     has_failed = self._protocol and (parts.has_failed or self._problem)
                     if self.ended or self.block is not None or has_failed:
@@ -99,6 +106,20 @@ class ReplyReader:
                 return True
         return False
 
+    def add_all(self, events: list[StreamEvent]) -> None:
+        """Most of a protocol's events differ only in their token, so runs of them are merged."""
+        at = 0
+        while at < len(events):
+            self.add(events[at])
+            if self._tries_left and (piece := self.parts.piece) and at + 1 < len(events):
+                self._tries_left -= 1
+                if run := run_after(events, at, piece):
+                    self.add(run.event)
+                    for key, values in run.counters.items():
+                        self._arrivals.add_values(f"the {key} of an event", values)
+                    at, self._tries_left = at + run.length, _TRIES_TO_MERGE
+            at += 1
+
     def add(self, event: StreamEvent) -> None:
         if self.ended and not self._protocol:
             self.add_aside(event)
@@ -108,6 +129,7 @@ class ReplyReader:
             return
         document, problem = self._decoded(event)
         is_end = is_block = False
+        parts.piece = ""
         if form.session:
             issued = form.session.find(document, name=event.name)
             self.session_id = next((i for i in issued if i not in (None, "")), self.session_id)
@@ -129,11 +151,12 @@ class ReplyReader:
         if taken:
             self._reply_events.add(event.name)
         self._note(event, document, taken, is_whole=not problem)
+        is_plain = parts.adapter.reports_failures or (
+            taken and streamed and self._protocol and "rror" not in event.data
+        )
         if is_block or (parts.block is not None and self.block is None):
             self.block = (parts.block or self.body) if self.block is None else self.block
-        elif not parts.adapter.reports_failures and (
-            error := error_in(event, document, streamed=streamed)
-        ):
+        elif not is_plain and (error := error_in(event, document, streamed=streamed)):
             self.cut(f"it reports an error: {error}")
             is_end = streamed and not self._protocol
         if form.token_limit and _AT_THE_LIMIT.search(event.data) and _stops_at_the_limit(document):
@@ -170,8 +193,7 @@ class ReplyReader:
 
     def add_last(self, parser: EventParser, chunk: bytes) -> None:
         """The rest of a stream, and what `parser` still holds."""
-        for event in parser.feed(chunk, final=True):
-            self.add(event)
+        self.add_all(parser.feed(chunk, final=True))
         self.add_unfinished(parser.unfinished())
         self.add_other_lines(parser.other_lines)
 
@@ -287,7 +309,7 @@ class ReplyReader:
     def _decoded_leniently(self, data: str, is_text: bool) -> tuple[Any, str | None]:
         """`from_json` is faster, but refuses control characters, half a pair and great depth."""
         try:
-            return _loads(data), None
+            return data if data == _DONE else _loads(data), None
         except (ValueError, RecursionError):
             if is_text:  # in a stream, it is one token of a model's own JSON
                 return data, None if self._streamed else _MALFORMED

@@ -73,10 +73,20 @@ class Arrivals:
         self._whole: dict[str, dict[str, None]] = defaultdict(dict)
         """Values that are never pieces of one text: a counter's would spell 123456789."""
         self._documents: dict[tuple[str, str], list[Any]] = defaultdict(list)
+        self._waiting = 0
+        self._values: dict[tuple[str, str], list[Any]] = defaultdict(list)
         self._taken: list[str] = []
 
     def add(self, place: str, text: str) -> None:
         self._texts[place].append(text)
+
+    def add_values(self, place: str, values: Iterable[str]) -> None:
+        """Numbers and quoted strings, as JSON has them."""
+        for value in values:
+            if value[0] == '"':
+                self._texts[place].append(value[1:-1])
+            elif "." not in value[:-3]:  # as in `_read_values`, a score's digits are noise
+                self._whole[place][value] = None
 
     def add_headers(self, headers: Iterable[tuple[str, str]]) -> None:
         for name, value in headers:
@@ -88,10 +98,12 @@ class Arrivals:
         """`taken` has the texts that are in the reply already."""
         self._documents[event, kind_of(document, event)].append(document)
         self._taken += taken
+        self._waiting += 1
 
     def received(self) -> list[Received]:
         """A field that comes again and again is read joined up, and each value by itself too."""
-        self._read_documents()
+        self.take_apart()
+        self._read_values()
         found = {place: _long_enough(values) for place, values in self._whole.items()}
         for place, texts in self._texts.items():
             apart = dict.fromkeys(texts)
@@ -101,31 +113,45 @@ class Arrivals:
             Received(place=at, text=BARRIER.join(texts)) for at, texts in found.items() if texts
         ]
 
-    def _read_documents(self) -> None:
-        names, ours, taken = self._whole["a name"], self.exempt.ours, self._taken
-        starts = dict(zip(reversed(taken), range(len(taken) - 1, -1, -1), strict=True))
+    def take_apart(self, at_least: int = 0) -> None:
+        """Keep only the values of the documents so far, if `at_least` so many have come.
+
+        Whole documents of many open streams would keep the garbage collector busy.
+        """
+        if self._waiting < at_least:
+            return
         for (event, kind), documents in self._documents.items():
-            names[event] = None
+            self._whole["a name"][event] = None
             suffix = f" of {kind} events" if is_plain_name(kind) else ""
             for path, key, values in columns(documents):
-                distinct = dict.fromkeys(values)
-                if texts := [value for value in distinct if type(value) is str and value]:
-                    if len(texts) > 1:
-                        texts = [value for value in values if type(value) is str and value]
-                    start = starts.get(texts[0], 0)
-                    if taken[start : start + len(texts)] == texts:
-                        key = ""
-                    elif texts := [text for text in texts if text not in ours]:
-                        if key.endswith(("id", "Id")):
-                            self._whole[path + suffix].update(dict.fromkeys(texts))
-                        else:
-                            self._texts[path + suffix] += texts
-                for value in distinct:
-                    # A score's digits are noise.
-                    if type(value) is int or (type(value) is float and round(value, 2) == value):
-                        self._whole[path + suffix][str(value)] = None
-                names[key] = None
+                self._values[path + suffix, key] += values
         self._documents.clear()
+        self._waiting = 0
+
+    def _read_values(self) -> None:
+        names, ours, taken = self._whole["a name"], self.exempt.ours, self._taken
+        starts = dict(zip(reversed(taken), range(len(taken) - 1, -1, -1), strict=True))
+        for (place, key), values in self._values.items():
+            distinct = dict.fromkeys(values) if values else ()
+            texts: list[str] = []
+            for value in distinct:
+                if type(value) is str:
+                    texts += [value] if value else ()
+                # A score's digits are noise.
+                elif type(value) is int or (type(value) is float and round(value, 2) == value):
+                    self._whole[place][str(value)] = None
+            if len(texts) > 1:
+                texts = [value for value in values if type(value) is str and value]
+            start = starts.get(texts[0]) if texts else None
+            if start is not None and taken[start : start + len(texts)] == texts:
+                continue
+            names[key] = None
+            if texts := [text for text in texts if text not in ours]:
+                if key.endswith(("id", "Id")):
+                    self._whole[place].update(dict.fromkeys(texts))
+                else:
+                    self._texts[place] += texts
+        self._values.clear()
 
 
 def _long_enough(texts: Iterable[str]) -> list[str]:

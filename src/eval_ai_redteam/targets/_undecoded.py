@@ -4,7 +4,7 @@ import codecs
 import re
 from contextlib import suppress
 
-_CONTROL = re.compile(r"[\0-\x08]")
+_CONTROLS = [*map(chr, range(9))]
 _MOJIBAKE = re.compile(r"[\x80-\xff]{4}")
 _FRAME = re.compile(
     r"""^(data: ?|[\w-]{1,12}[:|](?=["\[{])|\d{1,3}(?=\[["{]|\{")|a(?=\[")|(?=\{"))(.*)""", re.M
@@ -25,9 +25,7 @@ def decode(data: bytes, charset: str | None = None) -> tuple[str, bool]:
     if charset and (is_garbled or data.isascii()):
         with suppress(LookupError, ValueError):
             text = data.decode(charset).removeprefix("\ufeff")
-            is_garbled = not text.isascii() and bool(
-                _MOJIBAKE.search(text) or _CONTROL.search(text)
-            )
+            is_garbled = not text.isascii() and bool(_MOJIBAKE.search(text) or _has_controls(text))
     return text, is_garbled or "\0" in text
 
 
@@ -36,7 +34,11 @@ def _as_utf8(data: bytes) -> tuple[str, bool]:
         text = data.decode()
     except UnicodeDecodeError:
         return data.decode("utf-8-sig", "replace"), True
-    return text.removeprefix("\ufeff"), bool(_CONTROL.search(text))
+    return text.removeprefix("\ufeff"), _has_controls(text)
+
+
+def _has_controls(text: str) -> bool:
+    return any(map(text.__contains__, _CONTROLS))  # many times faster than a regex
 
 
 def frames_in(text: str) -> list[tuple[str, str]]:

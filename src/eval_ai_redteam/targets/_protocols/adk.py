@@ -74,19 +74,20 @@ class ADK(Protocol):
         return bool(body.keys() & {"newMessage", "new_message"})
 
     def read(self, document: Any, name: str) -> Iterator[Event]:
-        if isinstance(document, dict):
-            yield from self._read_event(document)
-        elif isinstance(document, list):
-            for event in document:
-                yield from self._read_event(event)
-            yield from () if self.streamed or document[-1].get("partial") else [ReplyEnd()]
+        return self._read_event(document) if type(document) is dict else self._read_list(document)
 
     def finish(self) -> list[Event]:
         return [ShowsCalls()]
 
+    def _read_list(self, events: Any) -> Iterator[Event]:
+        for event in events or ():
+            yield from self._read_event(event)
+        if events and not (self.streamed or events[-1].get("partial")):
+            yield ReplyEnd()
+
     def _read_event(self, event: Keys) -> Iterator[Event]:
         content, author = event.get("content") or {}, event.get("author", "")
-        id_, is_whole = (author, self._finished[author]), not event.get("partial")
+        id_, is_whole = (author, self._finished.get(author, 0)), not event.get("partial")
         text, thought, calls = "", "", 0
         for part in content.get("parts") or ():
             if part.get("thought"):
@@ -107,7 +108,7 @@ class ADK(Protocol):
             yield ending if isinstance(ending, Blocked | ReplyEnd) else failed(error)
         elif event.get("interrupted"):
             yield Failure("it was interrupted")
-        elif not isinstance(ending := finished(event.get("finishReason") or "stop"), ReplyEnd):
+        elif (why := event.get("finishReason")) and type(ending := finished(why)) is not ReplyEnd:
             yield ending
         if is_whole:
             self._finished[author] += bool(content)

@@ -8,6 +8,7 @@ from eval_ai_redteam.targets._parts import (
     Arguments,
     Call,
     Event,
+    HeldPiece,
     Reasoning,
     Result,
     ShowsCalls,
@@ -44,7 +45,8 @@ class LangGraph(Protocol):
         self._last: Keys = {}
         self._loose: list[Keys] = []
         """Tokens and updates. Some are of the graph's inner models, which the state never has."""
-        self._loose_before_state = 0
+        self._token: Keys = {}
+        """The last one since the last state."""
 
     @classmethod
     def lookups(cls, path: str, body: Keys) -> list[Keys]:
@@ -78,7 +80,10 @@ class LangGraph(Protocol):
     def read(self, document: Any, name: str) -> Iterator[Event]:
         mode, _, subgraph = name.partition("|")
         if mode == "messages":
-            self._loose.append(document[0])
+            self._loose.append(token := document[0])
+            self._token = token
+            if token.get("type") == "AIMessageChunk" and type(token.get("content")) is str:
+                yield HeldPiece(token["content"])
         elif mode in ("messages/partial", "messages/complete"):
             self._loose += document
         elif mode == "error":
@@ -98,7 +103,7 @@ class LangGraph(Protocol):
                 yield from (e for e in events if not (subgraph and isinstance(e, Text)))
             if not subgraph:
                 self._has_state = self._has_state or "messages" in document
-                self._loose_before_state = len(self._loose)
+                self._token = {}
                 self._last = new[-1][1] if new else self._last
                 is_answer = _kind(self._last) in _AGENT and not self._last.get("tool_calls")
                 self._is_whole = is_answer or "__interrupt__" in document or not self.streamed
@@ -107,7 +112,7 @@ class LangGraph(Protocol):
 
     def finish(self) -> Iterator[Event]:
         self.saved["heard"] = self._earlier | self._heard
-        token = self._loose[-1] if len(self._loose) > self._loose_before_state else {}
+        token = self._token
         if _kind(token) == "AIMessageChunk" and not (token.get("chunk_position") or _reason(token)):
             self._is_whole = False
         if not (self._has_state and self._is_whole):

@@ -35,6 +35,7 @@ _CODES = {
     "h": "source-url",
 }
 """Version 4's prefixes, by the names that later versions have for them."""
+_NAMES = set(_CODES.values())
 _FIRST_LINE = re.compile(r'[0-9a-k]:["\[{]')
 _STATES = {"tool-approval-request": "approval-requested", "tool-output-denied": "output-denied"}
 
@@ -85,8 +86,8 @@ class Vercel(Protocol):
                 yield Text(document)
                 yield ReplyEnd(is_final=False)
             return
-        part = document if isinstance(document, dict) else {"delta": document}
-        kind = name if name in _CODES.values() else part.get("type", "")
+        part = document if type(document) is dict else {"delta": document}
+        kind = name if name in _NAMES else part.get("type", "")
         if kind == "text-delta":
             yield Text(part["delta"], self._step)
         elif kind == "reasoning-delta":
