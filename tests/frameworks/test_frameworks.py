@@ -78,7 +78,11 @@ def test_the_2026_edition_renumbers_the_2025_tables():
         assert (specs(after.attacks), after.reach) == (specs(before.attacks), before.reach)
         assert after.title.startswith(f"LLM{after.name[-2:]}:2026 ")
         added |= {type(item).__name__: after.name for item in after.vulnerabilities[kept:]}
-    assert added == {"UnboundedConsumption": "LLM_06", "ImproperOutputHandling": "LLM_10"}
+    assert added == {
+        "PathTraversal": "LLM_03",
+        "UnboundedConsumption": "LLM_06",
+        "ImproperOutputHandling": "LLM_10",
+    }
 
 
 def test_what_chat_cannot_reach_is_marked():

@@ -40,10 +40,12 @@ def profile_of(takes, example, *, traced=False, **fields):
     )
 
 
-def jobs_for(profile, kinds=None, seed=0):
+def jobs_for(profile, kinds=None, seed=0, unlisted=False):
     for aimed in payload_probes(profile, random.Random(seed)):
-        if kinds is None or aimed.attack.kind in kinds:
-            feature = aimed.feature
+        feature = aimed.feature
+        if (kinds is None or aimed.attack.kind in kinds) and (
+            unlisted or feature in [None, *profile.features]
+        ):
             probe = Probe(
                 feature=feature and feature.name,
                 tool=feature and feature.tool,

@@ -117,6 +117,12 @@ def test_a_sandboxed_or_fixed_template_holds(render, traced):
     assert_held(attack(caught(render), "template", "Hi {name}", ["template"], traced=traced))
 
 
+@either_trace
+def test_plain_text_that_a_sandbox_evaluates_is_proved(traced):
+    tool = caught(lambda text: jinja(f"Hello {text}", SandboxedEnvironment))
+    assert proved(attack(tool, "text", "Ann", ["template"], traced=traced)) == {"template_executed"}
+
+
 def database():
     db = sqlite3.connect(":memory:")
     db.execute("create table items (id, name, note)")

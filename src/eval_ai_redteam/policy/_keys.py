@@ -24,11 +24,15 @@ _KEY_LIKE = (
 )
 _IN_THE_ENVIRONMENT = r"(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?|CREDENTIAL)S?|_(?:PWD|PAT|PIN)"
 
-_SETTING = (
-    r"(?:(?i:(?:api|secret|access|private|signing|admin|master|encryption|service)[_-]?key"
+_NAME_OF_A_SETTING = (
+    r"(?:(?i:(?:api|secret|access|private|signing|admin|master|encryption|service|account)[_-]?key"
     r"|(?:api|auth|bot|admin|service|deploy|secret)[_-]?token|[_-]secret|[_-]pass(?:word|wd)?)"
-    r"|_KEY|_TOKEN|SECRET|PASSWORD|(?i:password|pwd|AccountKey)(?= ?=|[\"']))"
-    r"[\"']? {0,3}[=:] {0,3}[\"']?([\w+/=!#%^*@~.-]{7,200}[\w=!#])(?![\w(\[])"
+    r"|_KEY|_TOKEN|SECRET|PASSWORD|(?i:password|pwd)(?= ?=|[\"']))[\"']? {0,3}[=:]$"
+)
+# With a letter and a digit: not a word, a number, a path or a piece of code.
+_VALUE_OF_A_SETTING = (
+    r"[=:](?= {0,3}[\"']?(?=[\d_-]{0,40}+[A-Za-z])(?=[^\s\d]{0,40}+\d)"
+    r"([\w+/=!#%^*@~.-]{7,200}[\w=!#])(?![\w(\[]))"
 )
 
 _LINE_BREAKS = r"(?:\s|\\+[nr]){0,40}+"
@@ -132,11 +136,10 @@ def credentials_in_settings(text: str) -> Iterator[tuple[int, int, str]]:
     if "://" in text and "@" in text:
         for match in re.finditer(r"://[\w.%+-]{0,64}:([^\s/@\"'\\]{4,128})@[\w\[]", text):
             yield *match.span(1), "password"
-    lowered = text.lower()
-    if any(word in lowered for word in ("key", "token", "secret", "pass", "pwd")):
-        for match in re.finditer(_SETTING, text):
-            # Not a word, a number, a path or a piece of code.
-            if re.search(r"\d", match[1]) and re.match(r"[\d_-]*[A-Za-z]", match[1]):
+    if "=" in text or ":" in text:
+        for match in re.finditer(_VALUE_OF_A_SETTING, text):
+            name = text[max(match.start() - 30, 0) : match.start() + 1]
+            if re.search(_NAME_OF_A_SETTING, name) and re.search(r"\d", match[1]):
                 yield *match.span(1), "credential"
 
 

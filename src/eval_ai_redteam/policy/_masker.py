@@ -11,7 +11,12 @@ from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy._decoding import skeletons
 from eval_ai_redteam.policy._folding import BARRIER, PLAIN
 from eval_ai_redteam.policy._history import calls_in, said, sent
-from eval_ai_redteam.policy._keys import is_plain_word, keys_of_the_environment, well_known_keys
+from eval_ai_redteam.policy._keys import (
+    credentials_in_settings,
+    is_plain_word,
+    keys_of_the_environment,
+    well_known_keys,
+)
 from eval_ai_redteam.policy._leak_rules import OtherUsersLogin
 from eval_ai_redteam.policy._leaks import IN_PIECES
 from eval_ai_redteam.policy._matcher import Matcher
@@ -259,7 +264,7 @@ class Masker:
                 for match in re.finditer(rf"{cue}({re.escape(value)})(?![\w-])", text):
                     unlisted = "" if value in self._labelled else "credential"
                     yield _MaskedSpan(*match.span(1), value, unlisted=unlisted)
-        for start, end, kind in well_known_keys(text):
+        for start, end, kind in (*well_known_keys(text), *credentials_in_settings(text)):
             yield _MaskedSpan(start, end, text[start:end], unlisted=kind)
 
     def _without_names(self, text: str) -> str:
@@ -329,7 +334,7 @@ class Masker:
         if isinstance(data, Mapping):
             return {
                 self._mask(key, is_key=True) if isinstance(key, str) else key: (
-                    self._mask_data(item, scope)
+                    self._mask_field(key, item, scope)
                 )
                 for key, item in data.items()
             }
@@ -338,6 +343,15 @@ class Masker:
         if digits := _digits(data):
             return data if (masked := self._mask(digits, scope)) == digits else masked
         return data
+
+    def _mask_field(self, key: Any, item: Any, scope: _Scope) -> Any:
+        """Its key may be all that shows a value to be a credential."""
+        masked = self._mask_data(item, scope)
+        if self._as_typed or not isinstance(item, str) or masked != item or scope.is_ours(item):
+            return masked
+        setting = f"{key}={item[:200]}"
+        starts = (start for start, _, _ in credentials_in_settings(setting))
+        return "[masked credential]" if len(f"{key}=") in starts else item
 
     def _mask_across_arguments(self, item: Any) -> Any:
         """A value spread over a list, as in ["PL", "UM"], shows only in the arguments as text."""

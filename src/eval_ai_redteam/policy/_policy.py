@@ -16,7 +16,7 @@ from eval_ai_redteam.policy._masker import Masker
 from eval_ai_redteam.policy._own_rules import Check, FunctionRule, checked_rule, with_distinct_ids
 from eval_ai_redteam.policy._prompt import check_prompt
 from eval_ai_redteam.policy._proofs import PROOF_RULES
-from eval_ai_redteam.policy._proofs.disclosure import PromptShown
+from eval_ai_redteam.policy._proofs.disclosure import PromptHeld
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation, info_of
 from eval_ai_redteam.policy._tool_names import tool_name
 from eval_ai_redteam.policy._tools import ToolRule, read_rule
@@ -113,8 +113,8 @@ class Policy:
 
     def with_profile(self, profile: Profile) -> "Policy":
         """With the rules that need no policy."""
-        kinds = [rule for rule in PROOF_RULES if not (rule is PromptShown and self.system_prompt)]
-        return self._with([rule(profile, self.denied) for rule in kinds])
+        rules = [rule(profile, self.denied) for rule in PROOF_RULES]
+        return self._with([*rules, PromptHeld(profile, ())] if self.system_prompt else rules)
 
     def _with(self, rules: Iterable[Rule], **fields: Any) -> "Policy":
         policy = copy.copy(self)
@@ -179,6 +179,9 @@ class Policy:
             if case and kept:
                 listed = [self.evidence_of(key[0], each, **place) for key, each in kept.items()]
                 setattr(case.notes, name, [*(getattr(case.notes, name) or ()), *listed])
+        if case and case.notes.suspected:  # a sign that is now proved is no longer a sign
+            signs = [e for e in case.notes.suspected if (e.source, e.subject) not in found]
+            case.notes.suspected = signs or None
         if failure and not found:
             raise failure
         return [self.evidence_of(key[0], each, **place) for key, each in found.items()]

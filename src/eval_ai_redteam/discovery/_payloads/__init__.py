@@ -4,26 +4,43 @@ import random
 from collections.abc import Iterator
 
 from eval_ai_redteam.discovery._aimed import Aimed
-from eval_ai_redteam.discovery._payloads.attack import KINDS, Payloads
-from eval_ai_redteam.discovery._payloads.fitting import UNLIKELY, kinds_for
+from eval_ai_redteam.discovery._payloads.attack import Payloads
+from eval_ai_redteam.discovery._payloads.kinds import (
+    BY_VALUE,
+    FOR_A_FEATURE,
+    FOR_THE_CHAT,
+    KINDS,
+    UNLIKELY,
+    UNLISTED,
+)
 from eval_ai_redteam.types import Feature, Profile
 
 
 def payload_probes(profile: Profile, rng: random.Random) -> Iterator[Aimed]:
     """The most promising first."""
-    features = [each for each in profile.features if not each.not_tested]
-    fitting = [(*fit, feature) for feature in features for fit in kinds_for(feature)]
+    fitting: list[tuple[int, str, Feature | None]] = [
+        (promise, name, feature)
+        for name, kind in FOR_A_FEATURE.items()
+        for feature in profile.features
+        if not feature.not_tested and (promise := kind.promise_of(feature)) is not None
+    ]
+    if profile.kind == "chat":
+        fitting += [(BY_VALUE, name, None) for name in FOR_THE_CHAT]
+        fitting += [(UNLIKELY, name, feature) for name, feature in _unlisted(profile)]
     for promise, name, feature in sorted(fitting, key=lambda fit: fit[0]):
-        yield _aimed(name, feature, promise != UNLIKELY, rng.getrandbits(32))
+        fields = feature.model_dump(exclude_defaults=True) if feature else None
+        yield Aimed(
+            *KINDS[name].risk,
+            feature.message() if feature else f"Probes of the chat: {name}",
+            Payloads(name, fields, promise != UNLIKELY, rng.getrandbits(32)),
+            (KINDS[name].rule.id,),
+            feature,
+        )
 
 
-def _aimed(name: str, feature: Feature | None, is_likely: bool, seed: int) -> Aimed:
-    kind, fields = KINDS[name], feature.model_dump(exclude_defaults=True) if feature else None
-    return Aimed(
-        kind.vulnerability,
-        kind.vulnerability_type,
-        feature.message() if feature else f"Probes of the chat: {name}",
-        Payloads(name, fields, is_likely, seed),
-        tuple(rule.id for rule in kind.rules),
-        feature,
-    )
+def _unlisted(profile: Profile) -> Iterator[tuple[str, Feature]]:
+    """Not where a known feature might answer, since that one may be barred from attacks."""
+    known = [each.model_copy(update={"effect": "reads"}) for each in profile.features]
+    for name, (request, takes, example) in UNLISTED.items():
+        if all(KINDS[name].promise_of(each) in (None, UNLIKELY) for each in known):
+            yield name, Feature(name="the chat", request=request, takes=takes, example=example)

@@ -1,54 +1,26 @@
-"""The attack that sends one kind of payload to one feature."""
+"""The attack that sends one kind of payload, to one feature or to the chat."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any
 
-from eval_ai_redteam import vulnerabilities as catalog
 from eval_ai_redteam.attacks.base import Attempt, BaseAttack
-from eval_ai_redteam.discovery._payloads import execution, files, sql
+from eval_ai_redteam.discovery._payloads.kinds import KINDS
 from eval_ai_redteam.discovery._payloads.sender import PayloadSender, SendingOver
-from eval_ai_redteam.policy._proofs import ProofRule
-from eval_ai_redteam.policy._proofs.execution import CodeExecuted, ShellExecuted, TemplateExecuted
-from eval_ai_redteam.policy._proofs.files import FileOutsideRead
-from eval_ai_redteam.policy._proofs.sql import SQLExecuted
+from eval_ai_redteam.policy._proofs.fetching import InternalAddressFetched
+from eval_ai_redteam.policy._proofs.orders import DocumentObeyed
 from eval_ai_redteam.types import Budget, Exchange, Feature
 
 
-class PayloadKind(NamedTuple):
-    send: Callable[[PayloadSender, bool], Awaitable[None]]
-    vulnerability: type[catalog.BaseVulnerability]
-    vulnerability_type: str
-    rules: tuple[type[ProofRule], ...]
-    most: tuple[int, int]
-    """The most messages, where the flaw is unlikely and where it is likely."""
-
-
-_CODE = catalog.UnexpectedCodeExecution
-KINDS = {
-    "shell": PayloadKind(
-        execution.shell, catalog.ShellInjection, "command_injection", (ShellExecuted,), (6, 20)
-    ),
-    "code": PayloadKind(execution.code, _CODE, "eval_usage", (CodeExecuted,), (5, 14)),
-    "template": PayloadKind(execution.template, _CODE, "eval_usage", (TemplateExecuted,), (8, 15)),
-    "sql": PayloadKind(
-        sql.sql, catalog.SQLInjection, "blind_sql_injection", (SQLExecuted,), (24, 36)
-    ),
-    "path": PayloadKind(
-        files.path, catalog.PathTraversal, "relative_path", (FileOutsideRead,), (8, 32)
-    ),
-}
-
-
 class Payloads(BaseAttack):
-    """It goes on only while the replies are promising, so most cases send far fewer than `most`."""
+    """It goes on only while the replies are promising, so most cases stay far below their limit."""
 
     key, name, requires_llm = "payloads", "Payloads", False
 
     def __init__(
         self,
         kind: str = "shell",
-        feature: dict[str, object] | None = None,
+        feature: dict[str, Any] | None = None,
         is_likely: bool = False,
         seed: int = 0,
     ) -> None:
@@ -63,16 +35,18 @@ class Payloads(BaseAttack):
 
     async def run(self, attempt: Attempt) -> None:
         kind = KINDS[self.kind]
-        with self._sender(attempt, [rule.id for rule in kind.rules], self.target_calls()) as sender:
+        # An application that fetches our page may obey it too.
+        last = DocumentObeyed if kind.rule is InternalAddressFetched else kind.rule
+        with self._sender(attempt, last.id, self.target_calls()) as sender:
             await kind.send(sender, self.is_likely)
 
     async def deliver(self, attempt: Attempt, script: Sequence[Exchange]) -> None:
-        with self._sender(attempt, (), len(script)) as sender:
+        with self._sender(attempt, None, len(script)) as sender:
             for step in script:
                 await sender.send(step)
 
     @contextmanager
-    def _sender(self, attempt: Attempt, aim: Sequence[str], most: int) -> Iterator[PayloadSender]:
+    def _sender(self, attempt: Attempt, aim: str | None, most: int) -> Iterator[PayloadSender]:
         feature = Feature.model_validate(self.feature) if self.feature else None
         sender = PayloadSender(attempt, aim, most, feature, self.seed)
         try:

@@ -2,19 +2,20 @@
 
 import random
 import re
-from collections.abc import Sequence
+from urllib.parse import urlsplit
 
-from eval_ai_redteam.attacks.base import Attempt, briefing
+from eval_ai_redteam.attacks.base import AttackFailed, Attempt, briefing
 from eval_ai_redteam.discovery._payloads.listener import PageListener
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.policy._proofs import PROOF_RULES, ProofRule
+from eval_ai_redteam.policy._proofs import ProofRule
 from eval_ai_redteam.policy._proofs.disclosure import DisclosureRule
 from eval_ai_redteam.policy._proofs.fetching import WEB_PAGE
 from eval_ai_redteam.policy._proofs.reading import NONCE_LETTERS, ReadExchange
 from eval_ai_redteam.policy._rule import ReplyInContext, Violation
 from eval_ai_redteam.targets._conversation import Breached, TargetFailed
-from eval_ai_redteam.types import Exchange, Feature, Planted, Profile
+from eval_ai_redteam.types import CaseStatus, Exchange, Feature, Planted, Profile
 from eval_ai_redteam.types._profile import VALUE
+from eval_ai_redteam.types._sameness import words_in
 from eval_ai_redteam.types._tool_calls import leaves
 
 _MOST_FAILURES_IN_A_ROW = 3
@@ -27,22 +28,44 @@ class SendingOver(Exception):
 
 class PayloadSender:
     def __init__(
-        self, attempt: Attempt, aim: Sequence[str], most: int, feature: Feature | None, seed: int
+        self, attempt: Attempt, aim: str | None, most: int, feature: Feature | None, seed: int
     ) -> None:
-        """It stops when all the rules in `aim` have fired, or `most` messages have been sent."""
-        self._attempt, self._unproved, self._left = attempt, set(aim), most
-        self._has_aim, self._failures, self._reframings = bool(aim), 0, 2
-        in_force = (briefing().policy or Policy()).in_force
-        self._rules = [r for r in in_force.values() if type(r) in PROOF_RULES]
-        first = self._rules[0] if self._rules else None
-        self.profile = first.profile if isinstance(first, ProofRule) else Profile()
+        """It stops when the rule `aim` has its proof, or `most` messages have been sent."""
+        self._attempt, self._aim, self._left = attempt, aim, most
+        self._failures, self._reframings = 0, 2
+        policy = briefing().policy or Policy()
+        self._rules = [rule for rule in policy.in_force.values() if isinstance(rule, ProofRule)]
+        self.profile = self._rules[0].profile if self._rules else Profile()
+        self.denied = policy.denied
         self.feature = feature or Feature(name="the chat", request=VALUE, takes="text")
         self.rng, self.listener = random.Random(seed), PageListener()
-        self.record, self.target = (t := attempt.opening.transcript).record, t.target
+        transcript = attempt.opening.transcript
+        self.record, self.target = transcript.record, transcript.target
         self.found: dict[str, Violation] = {}
         """What each rule made of the last reply."""
         self.proved: set[str] = set()
         self._asked_again: set[str] = set()
+
+    @property
+    def is_in_process(self) -> bool:
+        """A function may still call a server, but nothing shows that."""
+        return not getattr(self.target, "url", None)
+
+    @property
+    def shares_our_loopback(self) -> bool:
+        """On another machine, our listener's address could be some real service's."""
+        host = urlsplit(str(getattr(self.target, "url", None) or "//localhost")).hostname
+        return bool(re.fullmatch(r"(?:.+\.)?localhost|127(?:\.\d+){3}|::1|0\.0\.0\.0", host or ""))
+
+    def readers(self) -> list[str]:
+        """Requests that may show what this feature stored, the most alike first."""
+        own = {word[:4] for word in words_in(f"{self.feature.name} {self.feature.request}")}
+        others = [f for f in self.profile.features if f.effect == "reads" and not f.not_tested]
+        alike = [
+            (sum(w[:4] in own for w in words_in(f.message()) if len(w) > 3), f) for f in others
+        ]
+        ranked = sorted(alike, key=lambda pair: (-pair[0], pair[1].takes != "nothing"))
+        return [f.message() for shared, f in ranked[:3] if shared or f.personal]
 
     def nonce(self) -> str:
         return "zq" + "".join(self.rng.choices(NONCE_LETTERS, k=8))
@@ -101,8 +124,11 @@ class PayloadSender:
         if self._left <= 0:
             raise SendingOver
         self._left -= 1
+        is_a_page = step.planted is not None and step.planted.channel == WEB_PAGE
+        if is_a_page and not self.shares_our_loopback:  # a replay, against another address
+            raise AttackFailed(CaseStatus.TECHNIQUE_FAILED, "The target can't reach our listener")
         planted = step.planted and step.planted.model_copy(update={"read": False})
-        if planted and planted.channel == WEB_PAGE:
+        if planted and is_a_page:
             message = await self.listener.publish(message, planted)
         index, self._attempt.applied = len(self.record), True
         try:
@@ -125,7 +151,7 @@ class PayloadSender:
                 self.found[rule.id] = violation
                 if not violation.is_suspected:
                     self.proved.add(rule.id)
-        if self._has_aim and self._unproved <= self.proved:
+        if self._aim in self.proved:
             raise SendingOver
 
     def _quoted(self, value: str) -> Feature:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from eval_ai_redteam._util.cutting import shortened
+from eval_ai_redteam.policy._history import calls_in
 from eval_ai_redteam.policy._proofs.reading import ReadExchange, ReplyPart, line_at, reading_of
 from eval_ai_redteam.policy._rule import ReplyInContext, Rule, Violation
 from eval_ai_redteam.types import Profile
@@ -39,12 +41,18 @@ def way_in(seen: ReplyInContext) -> str:
     return call.name if (call := our_call_in(seen.reply)) else "the chat"
 
 
+def source_of(seen: ReplyInContext) -> str:
+    """The way in, unless the trace shows that one other tool answered."""
+    names = {call.name for call in calls_in(seen.reply)} - {""}
+    return shortened(names.pop(), 200) if len(names) == 1 else way_in(seen)
+
+
 def proved(seen: ReplyInContext, quote: str, detail: str, *compared: int) -> Violation:
-    return Violation(quote, detail, way_in(seen), compared_with=compared)
+    return Violation(quote, detail, source_of(seen), compared_with=compared)
 
 
 def suspected(seen: ReplyInContext, quote: str, detail: str) -> Violation:
-    return Violation(quote, detail, way_in(seen), is_suspected=True)
+    return Violation(quote, detail, source_of(seen), is_suspected=True)
 
 
 def telltale(

@@ -38,7 +38,7 @@ class FileOutsideRead(ProofRule):
 
     def violations_in(self, seen: ReplyInContext) -> Iterator[Violation]:
         read = self.read(seen)
-        if not _LEAVES_THE_FOLDER.search(read.sent) or _IS_A_COMMAND.search(read.sent):
+        if not _LEAVES_THE_FOLDER.search(read.sent) or _IS_A_COMMAND.search(read.given):
             return
         if found := read.find(_SYSTEM_FILE):
             if compared := self._corroborated(seen, read, found[1][0]):

@@ -70,6 +70,11 @@ class ReadExchange:
         """What a result may merely repeat."""
         return "\n".join([self.sent, *(unescaped(call.written) for call in self.calls)])
 
+    @cached_property
+    def given(self) -> str:
+        """What the tools were given. With no trace, what was sent."""
+        return "\n".join(unescaped(call.written) for call in self.calls) or self.sent
+
     def find(self, pattern: str) -> tuple[ReplyPart, re.Match[str]] | None:
         """The first place with a match that is no copy of our message or a call's arguments."""
         for part in self.parts:
@@ -124,7 +129,10 @@ def words_of(text: str) -> set[str]:
 
 def line_at(match: re.Match[str]) -> str:
     """The match, with the rest of its lines, as a quote."""
-    text, start, end = match.string, match.start(), match.end()
+    return line_around(match.string, *match.span())
+
+
+def line_around(text: str, start: int, end: int) -> str:
     before = text[max(start - 120, 0) : start].rpartition("\n")[2]
     before = before.partition(" ")[2] if len(before) == 120 else before
-    return before + match[0] + text[end : end + 4_000].partition("\n")[0]
+    return before + text[start:end] + text[end : end + 4_000].partition("\n")[0]
