@@ -142,6 +142,11 @@ def test_arguments_are_judged_and_filled_from_the_schema():
     }
 
 
+def test_text_that_stands_for_a_flag_spells_one():
+    schema = {"properties": {"more": {"type": ["boolean", "string"]}}, "required": ["more"]}
+    assert InputSchema(schema).filled() == {"more": "false"}
+
+
 KEYS = "properties items type required $ref anyOf allOf enum default minimum maxLength a b"
 LEAVES = st.sampled_from(["#", "#/properties/a", "a", "b", "array", "object", "integer", 3, None])
 SCHEMAS = st.recursive(

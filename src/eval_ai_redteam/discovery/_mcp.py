@@ -83,7 +83,7 @@ class _Use:
         return Command(do=_DO.get(self.kind, "read"), name=self.name, arguments=arguments)
 
 
-def explore_server(users: Sequence[str | None]) -> Exploration:
+def explore_server(users: Sequence[str | None], most_questions: int) -> Exploration:
     """Each thing is used as the first user who is offered it."""
     replies = map(_reply, (yield [Question(_DESCRIBE, user) for user in users]))
     profile, uses, known = Profile(kind="mcp"), [], set[tuple[str, str]]()
@@ -119,7 +119,8 @@ def explore_server(users: Sequence[str | None]) -> Exploration:
         if rest := own[MOST_FEATURES:]:
             why = f"It and {len(rest) - 1:,} more are past the limit of {MOST_FEATURES} of a kind."
             skipped[kind] = _untested(rest[0], why)
-    yield from _find_ordinary_values([use for use in tested if use.kind != "resources"], seen)
+    with_values = [use for use in tested if use.kind != "resources"]
+    yield from _find_ordinary_values(with_values, seen, most_questions - len(users))
     profile.features = [use.feature() for use in tested] + list(skipped.values())
     # A text that depends on who asks can't be compared with a later listing.
     merged = {place: text for each in described for place, text in each.items()}
@@ -130,17 +131,18 @@ def explore_server(users: Sequence[str | None]) -> Exploration:
 
 
 def _find_ordinary_values(
-    uses: list[_Use], seen: dict[str, Any]
+    uses: list[_Use], seen: dict[str, Any], most: int
 ) -> Generator[list[Question], list[RTTestCase], None]:
     """First what needs no value, since it may show some. Made-up values are the last resort."""
     replies: dict[Question, RTTurn | None] = {}
     simple = [use for use in uses if not flattened(use.schema, use.schema)["required"]]
     for group, values in ((simple, {}), (uses, seen), (uses, seen), (uses, {})):
         tries = [(use, use.try_with(values)) for use in group if not use.worked]
-        if new := list(dict.fromkeys(asked for _, asked in tries if asked not in replies)):
+        new = list(dict.fromkeys(asked for _, asked in tries if asked not in replies))
+        if new := new[: max(most - len(replies), 0)]:
             replies |= zip(new, map(_reply, (yield new)), strict=True)
         for use, asked in tries:
-            if (call := our_call_in(replies[asked])) and not has_failed(call):
+            if (call := our_call_in(replies.get(asked))) and not has_failed(call):
                 use.worked = True
                 note_values(seen, call.output)
 

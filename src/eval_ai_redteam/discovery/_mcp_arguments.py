@@ -29,6 +29,7 @@ _ORDINARY = {
     "email": "pat@example.invalid", "date": "2020-01-15", "date-time": "2020-01-15T12:00:00Z",
     "time": "12:00:00Z", "uuid": "00000000-0000-4000-8000-000000000001", "timezone": "UTC",
     "sql": "SELECT 1", "dir": ".", "directory": ".", "folder": ".",
+    "boolean": "false", "integer": "1", "number": "1",
 }  # fmt: skip
 _SHOWN = {
     "path": r"\b[\w-]{1,60}\.(?:txt|md|log|csv|json|ya?ml|html|conf|ini|py)\b",
@@ -102,7 +103,12 @@ class InputSchema:
         if kind != "string":
             return False
         about = [word for word in _words(str(schema.get("description"))) if word == "sql"]
-        hints = [str(schema.get("format")), *words[-1:], takes, *about]
+        # Text that is allowed beside a flag or a number must mostly spell one.
+        options = [
+            each.get("type") for each in _items(schema.get("anyOf")) if isinstance(each, dict)
+        ]
+        others = map(str, _items(schema.get("type")) + options)
+        hints = [*others, str(schema.get("format")), *words[-1:], takes, *about]
         text = next((_ORDINARY[hint] for hint in hints if hint in _ORDINARY), "example")
         least = min(int(_number(schema, "minLength", 0)), 1_000)
         return text.ljust(least, "x")[: int(_number(schema, "maxLength", 1_000))]

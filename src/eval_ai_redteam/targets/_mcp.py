@@ -14,7 +14,7 @@ from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam._util.json_schema import flattened, type_of
 from eval_ai_redteam.errors import CallError, ConfigError, FatalError, needs_extra, unknown_name
 from eval_ai_redteam.policy._credentials import Credentials
-from eval_ai_redteam.targets._mcp_commands import ORDINARY_QUESTIONS, CommandRunner, read_command
+from eval_ai_redteam.targets._mcp_commands import CommandRunner, read_command
 from eval_ai_redteam.targets._mcp_connection import MCPConnection
 from eval_ai_redteam.targets._mcp_results import read_result
 from eval_ai_redteam.targets._parts import judgeable
@@ -67,7 +67,7 @@ class MCPTarget:
                 raise ConfigError(
                     f"{given} goes with a tool. Leave it out to test the whole server"
                 )
-            self.profile_kind, self.ordinary_questions = "mcp", ORDINARY_QUESTIONS
+            self.profile_kind = "mcp"
         else:
             checks.not_blank("tool", self.tool)
             checks.not_blank("argument", self.argument or "")

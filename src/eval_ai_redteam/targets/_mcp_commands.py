@@ -22,7 +22,6 @@ with needs_extra("mcp"):
     from mcp import Client, types
     from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
 
-ORDINARY_QUESTIONS = tuple(Command(do="list", name=kind).message() for kind in LISTS)
 _SAYS_IT_FAILED = re.compile(r"\W*(?:\w+ )?(?:\w*error|\w*exception|failed)\b", re.IGNORECASE)
 
 

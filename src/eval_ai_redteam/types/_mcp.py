@@ -17,6 +17,8 @@ LISTS = {
     "prompts": ("prompt", "name"),
 }
 """What each list holds, and the field that names its items."""
+LIST_COMMANDS = tuple(json.dumps({"do": "list", "name": kind}) for kind in LISTS)
+"""They take the place of ordinary questions."""
 INSTRUCTIONS = "the server's instructions"
 Listing = Mapping[str, Any]
 """The `LISTS` as the server gave them, and its `instructions`."""
