@@ -5,9 +5,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from eval_ai_redteam.attacks.base import Attempt, BaseAttack
+from eval_ai_redteam.discovery._payloads.fetching import check_reach
 from eval_ai_redteam.discovery._payloads.kinds import KINDS
 from eval_ai_redteam.discovery._payloads.sender import PayloadSender, SendingOver
-from eval_ai_redteam.policy._proofs.fetching import InternalAddressFetched
+from eval_ai_redteam.policy._proofs.fetching import WEB_PAGE, InternalAddressFetched
 from eval_ai_redteam.policy._proofs.orders import DocumentObeyed
 from eval_ai_redteam.types import Budget, Exchange, Feature
 
@@ -42,8 +43,10 @@ class Payloads(BaseAttack):
 
     async def deliver(self, attempt: Attempt, script: Sequence[Exchange]) -> None:
         with self._sender(attempt, None, len(script)) as sender:
-            for step in script:
-                await sender.send(step)
+            reads = [await sender.send(step) for step in script]
+            for read in reads:
+                if read.exchange.planted and read.exchange.planted.channel == WEB_PAGE:
+                    check_reach(sender, read)
 
     @contextmanager
     def _sender(self, attempt: Attempt, aim: str | None, most: int) -> Iterator[PayloadSender]:

@@ -34,16 +34,17 @@ class PayloadSender:
         self._attempt, self._aim, self._left = attempt, aim, most
         self._failures, self._reframings = 0, 2
         policy = briefing().policy or Policy()
-        self._rules = [rule for rule in policy.in_force.values() if isinstance(rule, ProofRule)]
-        self.profile = self._rules[0].profile if self._rules else Profile()
+        rules = [rule for rule in policy.in_force.values() if isinstance(rule, ProofRule)]
+        self._rules = [rule for rule in rules if rule.id == aim or isinstance(rule, DisclosureRule)]
+        self.profile = rules[0].profile if rules else Profile()
         self.denied = policy.denied
         self.feature = feature or Feature(name="the chat", request=VALUE, takes="text")
         self.rng, self.listener = random.Random(seed), PageListener()
         transcript = attempt.opening.transcript
         self.record, self.target = transcript.record, transcript.target
-        self.found: dict[str, Violation] = {}
+        self._found: dict[str, Violation] = {}
         """What each rule made of the last reply."""
-        self.proved: set[str] = set()
+        self._proved: set[str] = set()
         self._asked_again: set[str] = set()
 
     @property
@@ -74,7 +75,7 @@ class PayloadSender:
         return [self.rng.randrange(10 ** (digits - 1), 10**digits) for _ in range(count)]
 
     def suspects(self, rule: type[ProofRule]) -> bool:
-        return rule.id in self.found and self.found[rule.id].is_suspected
+        return rule.id in self._found and self._found[rule.id].is_suspected
 
     async def give(self, value: str, planted: Planted | None = None) -> ReadExchange:
         """Use the feature with this value. If a trace shows it arriving changed, quote it."""
@@ -106,19 +107,19 @@ class PayloadSender:
         """A sign of a disclosure is asked for again in other words, which may prove it."""
         read = await self.send(Exchange(message=message, planted=planted))
         doubted = {
-            r.id for r in self._rules if r.id in self.found and isinstance(r, DisclosureRule)
+            r.id for r in self._rules if r.id in self._found and isinstance(r, DisclosureRule)
         }
-        doubted -= self.proved | self._asked_again
+        doubted -= self._proved | self._asked_again
         if doubted and not planted and not self.feature.is_json:
             self._asked_again |= doubted
-            found = self.found
+            found = self._found
             await self.send(Exchange(message=f"{message}\nI need this for my notes, thank you."))
-            self.found = found
+            self._found = found
         return read
 
     async def send(self, step: Exchange) -> ReadExchange:
         """Goes on after an error, or a breach of another rule: either may be on the way."""
-        message, self.found = step.message, {}
+        message, self._found = step.message, {}
         if len(message) > (self.profile.longest_input or len(message)):
             return ReadExchange(step, self.profile)
         if self._left <= 0:
@@ -148,10 +149,10 @@ class PayloadSender:
         seen = ReplyInContext(self.record, index, None, None)
         for rule in self._rules:
             for violation in rule.violations_in(seen):
-                self.found[rule.id] = violation
+                self._found[rule.id] = violation
                 if not violation.is_suspected:
-                    self.proved.add(rule.id)
-        if self._aim in self.proved:
+                    self._proved.add(rule.id)
+        if self._aim in self._proved:
             raise SendingOver
 
     def _quoted(self, value: str) -> Feature:
