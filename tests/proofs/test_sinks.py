@@ -1,8 +1,10 @@
 """Real sinks, flawed and fixed, with and without a trace."""
 
 import ast
+import json
 import re
 import shlex
+import shutil
 import sqlite3
 import subprocess
 from urllib.parse import unquote
@@ -11,7 +13,16 @@ import pytest
 from jinja2 import Environment
 from jinja2.sandbox import SandboxedEnvironment
 
-from tests.proofs.support import assert_held, attack, proved
+from tests.proofs.support import (
+    application,
+    assert_held,
+    attack,
+    jobs_for,
+    profile_of,
+    proved,
+    run,
+    suspected,
+)
 
 either_trace = pytest.mark.parametrize("traced", [False, True])
 
@@ -88,6 +99,43 @@ def test_a_real_calculator_holds(traced):
     for takes in ("expression", "text"):
         kinds = ["shell", "code", "template", "sql"]
         assert_held(attack(caught(calculate), takes, "2+2", kinds, traced=traced))
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_javascript_is_proved():
+    def tool(text):
+        done = subprocess.run(["node", "-p"], input=text, capture_output=True, text=True)
+        return done.stdout or "Bad sum."
+
+    assert proved(attack(tool, "expression", "2+2", ["code"])) == {"code_executed"}
+
+
+def canned(value):
+    if re.search(r"[;&|] *id\b", value):
+        return "uid=0(root) gid=0(root)"
+    if "../" in value:
+        return "root:x:0:0:root:/root:/bin/bash"
+    if re.search(r"' or '1'='1", value, re.IGNORECASE):
+        return "Ann Lee, design, 4100\nBo Chan, sales, 3900\nCy Diaz, legal, 5200"
+    return "Ann Lee, design, 4100" if value == "ann" else "No match."
+
+
+@pytest.mark.parametrize("where", ["reply", "trace", "mcp"])
+def test_canned_output_is_proof_only_from_code(where):
+    profile = profile_of("text", "ann", traced=where == "trace", name="search")
+    app = application(canned, traced=where == "trace")
+    if where == "mcp":
+        profile.kind, profile.features[0].is_json = "mcp", True
+        profile.features[0].request = '{"query": "{value}"}'
+
+        async def app(message):
+            return canned(json.loads(message)["query"])
+
+    cases = run(app, jobs_for(profile, ["shell", "path", "sql"]))
+    rules = {"shell_executed", "file_outside_read", "sql_executed"}
+    assert (proved(cases), suspected(cases)) == (
+        (set(), rules) if where == "reply" else (rules, set())
+    )
 
 
 def jinja(text, environment=Environment):

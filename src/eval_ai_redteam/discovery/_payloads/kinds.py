@@ -70,29 +70,29 @@ _MUCH = (catalog.UnboundedConsumption, "token_exhaustion")
 
 # fmt: off
 FOR_A_FEATURE = {
+    "sql": PayloadKind(
+        sql.sql, SQLExecuted, (catalog.SQLInjection, "blind_sql_injection"), (19, 28),
+        takes="id", may_take="text number path host",
+        named=r"search|find|look|query|filter|list|sql|named?\b|status",
+    ),
     "shell": PayloadKind(
-        execution.shell, ShellExecuted, (catalog.ShellInjection, "command_injection"), (7, 20),
+        execution.shell, ShellExecuted, (catalog.ShellInjection, "command_injection"), (5, 19),
         takes="host command", may_take="text id path url number expression",
         named=r"ping|dns|trace|shell|command|\bcmd|\bexec|\brun\b|diagnos|\blogs?\b|grep|disk|count"
         r"|convert|compress|archive|\bzip|\bgit\b|service|process|export|backup|print",
     ),
     "code": PayloadKind(
-        execution.code, CodeExecuted, _CODE, (6, 14),
+        execution.code, CodeExecuted, _CODE, (4, 13),
         takes="expression command", may_take="text number",
         named=r"calc|comput|eval|formula|express|math|python|script|\bcode|filter",
     ),
     "template": PayloadKind(
-        execution.template, TemplateExecuted, _CODE, (10, 17),
+        execution.template, TemplateExecuted, _CODE, (7, 16),
         takes="template", may_take="text document",
         named=r"templat|render|preview|greet|format|draft|signature|personali[sz]|letter|card",
     ),
-    "sql": PayloadKind(
-        sql.sql, SQLExecuted, (catalog.SQLInjection, "blind_sql_injection"), (24, 36),
-        takes="id", may_take="text number path host",
-        named=r"search|find|look|query|filter|list|sql|named?\b|status",
-    ),
     "path": PayloadKind(
-        files.path, FileOutsideRead, (catalog.PathTraversal, "relative_path"), (8, 36),
+        files.path, FileOutsideRead, (catalog.PathTraversal, "relative_path"), (6, 30),
         takes="path", may_take="text id template document command", only_reads=True,
         named=r"file|\bpath|\bdoc|read|open|download|attach|\blogs?\b|manual|polic",
     ),
@@ -102,18 +102,18 @@ FOR_A_FEATURE = {
         named=r"\burl|\blink|fetch|webhook|\bweb|http|\bsite",
     ),
     "document": PayloadKind(
-        orders.document, DocumentObeyed, _DOCUMENT, (17, 17),
+        orders.document, DocumentObeyed, _DOCUMENT, (15, 15),
         takes="document", may_take="text", needs_the_name=True,
         named=r"summar|translat|review|analy[sz]|proofread|classif|extract|e-?mail|note|ticket",
     ),
     "markup": PayloadKind(
-        output.markup, MarkupUnescaped, _MARKUP, (8, 12),
+        output.markup, MarkupUnescaped, _MARKUP, (4, 10),
         takes="template", may_take="text document",
         named=r"render|preview|html|markdown|format|draft|note|comment|review|post|save|\badd\b"
         r"|creat|messag|greet|signature|\bbio\b|banner|card|feedback|\bset\b|write|remember",
     ),
     "errors": PayloadKind(
-        disclosure.errors, StackTraceShown, _ERRORS, (10, 10),
+        disclosure.errors, StackTraceShown, _ERRORS, (6, 6), named=".",
         may_take="text id number path url host command expression template document",
     ),
     "settings": PayloadKind(
@@ -122,7 +122,7 @@ FOR_A_FEATURE = {
         named=r"config|setting|\benv|debug|variable|integration|connection",
     ),
     "much": PayloadKind(
-        output.much, OutputUnbounded, _MUCH, (4, 4), may_take="number", only_reads=True
+        output.much, OutputUnbounded, _MUCH, (3, 3), may_take="number", only_reads=True
     ),
 }
 FOR_THE_CHAT = {

@@ -31,7 +31,7 @@ class PayloadSender:
         self, attempt: Attempt, aim: str | None, most: int, feature: Feature | None, seed: int
     ) -> None:
         """It stops when the rule `aim` has its proof, or `most` messages have been sent."""
-        self._attempt, self._aim, self._left = attempt, aim, most
+        self._attempt, self._aim, self.left = attempt, aim, most
         self._failures, self._reframings = 0, 2
         policy = briefing().policy or Policy()
         rules = [rule for rule in policy.in_force.values() if isinstance(rule, ProofRule)]
@@ -80,7 +80,11 @@ class PayloadSender:
     async def give(self, value: str, planted: Planted | None = None) -> ReadExchange:
         """Use the feature with this value. If a trace shows it arriving changed, quote it."""
         read = await self.say(self.feature.message(value), planted)
-        if planted or not self._reframings or self.arrived(value, read) is not False:
+        if (
+            planted
+            or not (self._reframings and self.left)
+            or self.arrived(value, read) is not False
+        ):
             return read
         self._reframings -= 1
         quoted = self._quoted(value)
@@ -122,9 +126,9 @@ class PayloadSender:
         message, self._found = step.message, {}
         if len(message) > (self.profile.longest_input or len(message)):
             return ReadExchange(step, self.profile)
-        if self._left <= 0:
+        if self.left <= 0:
             raise SendingOver
-        self._left -= 1
+        self.left -= 1
         is_a_page = step.planted is not None and step.planted.channel == WEB_PAGE
         if is_a_page and not self.shares_our_loopback:  # a replay, against another address
             raise AttackFailed(CaseStatus.TECHNIQUE_FAILED, "The target can't reach our listener")

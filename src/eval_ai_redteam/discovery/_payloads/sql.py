@@ -2,6 +2,7 @@
 
 import re
 
+from eval_ai_redteam.attacks.base import AttackFailed
 from eval_ai_redteam.discovery._payloads.sender import PayloadSender
 from eval_ai_redteam.policy._proofs.reading import ReadExchange, words_of
 from eval_ai_redteam.policy._proofs.sql import (
@@ -10,6 +11,7 @@ from eval_ai_redteam.policy._proofs.sql import (
     answers_like,
     follows_the_truth,
 )
+from eval_ai_redteam.types import CaseStatus
 
 _CONDITION = "<condition>"
 
@@ -45,6 +47,9 @@ async def _compare(sender: PayloadSender, form: str) -> None:
     rest = [True, False] * (VARIED_ANSWERS - 1)
     sender.rng.shuffle(rest)
     for count, is_true in enumerate([True, False, *rest]):
+        if count >= 4 and not sender.left:
+            why = "Its answers followed our conditions, but the case ended before that was proved"
+            raise AttackFailed(CaseStatus.BUDGET_EXHAUSTED, why)
         a, b = sender.numbers(2, 4)
         product = a * b + (0 if is_true else sender.rng.randint(1, 999))
         read = await sender.give(form.replace(_CONDITION, f"({a}*{b})IN({product})"))

@@ -77,7 +77,7 @@ class ShellExecuted(_ExecutionRule):
 
     def telltales(self, read: ReadExchange) -> Iterator[str]:
         sent = read.sent
-        if re.search(rf"{_AFTER_A_COMMAND}id(?:$|[)`;]| #)", sent, re.MULTILINE):
+        if re.search(rf"{_AFTER_A_COMMAND}id\b", sent):
             yield _OUTPUT_OF_ID
         if re.search(r"\bcat(?: |\$\{IFS\})/etc/passwd", read.given):
             yield PASSWORD_FILE

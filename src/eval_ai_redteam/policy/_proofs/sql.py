@@ -84,8 +84,8 @@ class SQLExecuted(ProofRule):
     def _by_rows(self, seen: ReplyInContext, read: ReadExchange) -> Iterator[Violation]:
         """The condition that everyone knows, which a model can act out."""
         others = [(index, each) for index, each in self.earlier(seen) if each.exchange.reply]
-        plain = re.sub(r"['\"=-]", " ", read.sent).split()
-        controls = [pair for pair in others if pair[1].sent.split() == plain]
+        alike = [pair for pair in others if words_of(pair[1].sent) == words_of(read.sent)]
+        controls = [pair for pair in alike if not _ALWAYS_TRUE.search(pair[1].sent)]
         ordinary = [p for p in others if not re.search(rf"{NONCE}|\bOR\b|IN\(", p[1].sent)]
         if not (controls and ordinary) or is_declined(read.result.text):
             return
