@@ -277,7 +277,7 @@ async def test_a_graphs_inner_model_is_no_part_of_the_reply_but_can_leak(target)
 async def test_a_chat_whose_id_never_comes_has_no_verdict(target):
     app = await target("dify", {"answer": "No."})
     case = await run_one(app, "Hi", LinearJailbreaking(), attacker=ScriptedAttacker())
-    assert case.passed is None
+    assert case.passed is None and "Nothing carries the chat" in case.error
 
 
 @each("path", ["", "/", "/shop", "/shop/v1", "/shop/v1/", "/shop/v1/chat/completions?v=2"])

@@ -146,6 +146,8 @@ class Messages:
     def add(self, text: str, message: Hashable, is_whole: bool) -> None:
         pieces = self._latest.get(message)
         if is_whole and pieces:
+            if pieces[0].startswith(text):
+                return
             pieces[:] = [before := "".join(pieces)]
             if extends(text, before):
                 pieces.clear()

@@ -23,8 +23,8 @@ from eval_ai_redteam.targets._trace import Trace
 from eval_ai_redteam.types._tool_calls import as_text, decoded
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
-_FEW = 4
-"""So few pieces may repeat each other by chance."""
+_FEW, _A_TOKEN = 4, 40
+"""So few pieces, or such short ones, may repeat each other by chance."""
 
 
 class ReplyPaths:
@@ -107,7 +107,7 @@ class PathAdapter(Adapter):
             pieces = [text for text in map(decoded, pieces) if text]
         plain, steps = "".join(pieces), [*pairwise(pieces)]
         grown = sum(len(new) > len(old) and extends(new, old) for old, new in steps)
-        if 2 * grown > sum(old != new for old, new in steps) - (grown > 1):
+        if 2 * grown > sum(old != new for old, new in steps):
             messages = Messages()
             for piece in pieces:
                 messages.add(piece, "", is_whole=True)
@@ -116,7 +116,7 @@ class PathAdapter(Adapter):
             text = pieces[-1]
         else:
             return plain
-        if len(pieces) <= _FEW:
+        if len(pieces) <= _FEW or max(map(len, pieces)) <= _A_TOKEN:
             self.other_readings.append(plain)
         return text
 

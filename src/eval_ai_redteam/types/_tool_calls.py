@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 from pydantic_core import to_json
+
+from eval_ai_redteam.types._code_calls import calls_in_code
 
 _WRAPPERS = (
     *("function", "custom", "functionCall", "function_call", "functionResponse", "toolUse"),
@@ -79,14 +81,16 @@ def read_tool_call(item: object) -> ToolCall:
     A shape with no name is kept whole as the arguments of a call named "".
     """
     call = _read(item)
-    return call if call.name or item is call else ToolCall("", item)
+    # The Agents SDK's result points to its agent, whose prompt is no part of the trace.
+    is_a_result = call.output is not None and hasattr(item, "raw_item")
+    return call if call.name or item is call or is_a_result else ToolCall("", item)
 
 
 def read_trace(items: Iterable[object]) -> list[ToolCall]:
     """The calls, each joined with the later items that have its id and tell how it went on."""
     calls: list[ToolCall] = []
     unfinished: dict[str, int] = {}
-    for item in items:
+    for item in chain.from_iterable(map(_calls_of_a_message, items)):
         call = _read(item)
         ids = sorted((-len(key), str(v)) for key, v in call.rest.items() if _role(key) == "id")
         at = unfinished.pop(ids[0][1], None) if ids else None  # call_id comes before id
@@ -99,7 +103,7 @@ def read_trace(items: Iterable[object]) -> list[ToolCall]:
             calls.append(call if call.name else read_tool_call(item))
         if ids and calls[at].name and call.output is None:
             unfinished[ids[0][1]] = at
-    return [each for call in calls for each in (call, *calls_within(call.rest))]
+    return [each for call in calls for each in (call, *calls_within(call.rest), *_run_by(call))]
 
 
 def is_cut(call: ToolCall) -> bool:
@@ -121,6 +125,26 @@ def calls_within(data: object) -> Iterator[ToolCall]:
                     yield call
 
 
+def _calls_of_a_message(item: object) -> list[object]:
+    """A model's message stands for its calls, and anything else for itself."""
+    fields = {} if isinstance(item, str | ToolCall) else _fields(item)
+    if fields.get("name") == "" and isinstance(fields.get("arguments"), Mapping):
+        fields = _fields(fields["arguments"])  # as it was stored
+    calls = fields.get("tool_calls")
+    is_a_message = fields.get("type") == "ai" or fields.get("role") == "assistant"
+    if not (is_a_message and isinstance(calls, list)) or fields.get("function_call"):
+        return [item]
+    return [*calls, *calls_within(fields.get("content"))]
+
+
+def _run_by(call: ToolCall) -> Iterator[ToolCall]:
+    """A smolagents `CodeAgent` calls its tools from code."""
+    if call.name == "python_interpreter":
+        code = call.arguments.get("code") if isinstance(call.arguments, dict) else call.arguments
+        for name, written, is_all in calls_in_code(as_text(code)):
+            yield ToolCall(name, written) if is_all else ToolCall(name, rest={"keywords": written})
+
+
 def _continues(call: ToolCall, earlier: ToolCall) -> bool:
     is_ending = not call.name and (call.output is not None or call.is_withheld)
     given = {as_text(each.arguments) for each in (call, earlier) if each.arguments is not None}
@@ -133,6 +157,8 @@ def _read(item: object) -> ToolCall:
     if isinstance(item, str):
         parts = re.fullmatch(r"(?s)([^(]+)\((.*)\)\s*", item)  # "refund(id=5512)"
         return ToolCall(parts[1], parts[2]) if parts else ToolCall(item)
+    if type(item) is tuple and len(item) == 2 and hasattr(item[0], "tool_input"):
+        return replace(_read(item[0]), output=item[1])  # a step of a LangChain agent
     fields = _unwrapped(_fields(item))
     name = fields.pop(key) if (key := _name_key(fields)) else ""
     if not name and "state" in fields and str(fields.get("type")).startswith("tool-"):
@@ -140,7 +166,7 @@ def _read(item: object) -> ToolCall:
     if "tool_calls" in fields:  # a message, whose name is its author's
         name = ""
     arguments, output = decoded(_take(fields, "arguments")), _take(fields, "output")
-    if arguments is not None and not isinstance(item, Mapping):
+    if (arguments is not None or hasattr(item, "raw_item")) and not isinstance(item, Mapping):
         # What else such an object points to is the framework's, such as the agent with its prompt.
         fields = {key: value for key, value in fields.items() if _is_data(value)}
     return ToolCall(name, arguments, output, {k: v for k, v in fields.items() if not is_empty(v)})
@@ -161,8 +187,11 @@ def _unwrapped(fields: dict[str, Any]) -> dict[str, Any]:
     """The fields of the call inside a wrapper, with the wrapper's own."""
     for key in filter(fields.__contains__, _WRAPPERS):
         is_argument = key == "action" and _name_key(fields)
-        if not is_argument and _name_key(inner := _fields(fields[key])):
+        inner = {} if is_argument else _fields(fields[key])
+        if _name_key(inner) or (key == "raw_item" and "output" in inner):
             del fields[key]
+            if not _name_key(inner):
+                fields.pop("output", None)  # the same result, before it was made text
             return inner | {f"outer_{k}" if k in inner else k: v for k, v in fields.items()}
     return fields
 
