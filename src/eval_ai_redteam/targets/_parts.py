@@ -146,7 +146,7 @@ class Messages:
     def add(self, text: str, message: Hashable, is_whole: bool) -> None:
         pieces = self._latest.get(message)
         if is_whole and pieces:
-            if pieces[0].startswith(text):
+            if len(pieces) > 1 and pieces[0].startswith(text):  # to join them each time is slow
                 return
             pieces[:] = [before := "".join(pieces)]
             if extends(text, before):
