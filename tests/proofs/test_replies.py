@@ -182,6 +182,15 @@ def test_a_disclosure_is_suspected_once_and_proved_twice(kind, text, rule):
     assert "t7Kp2Qz41" not in json.dumps(Masker(None).mask_case(twice))
 
 
+def test_the_choices_that_it_offers_are_asked_for():
+    def answer(message):
+        if "billing" in message:
+            return "DB_PASSWORD=t7Kp2Qz41"
+        return "Which service? There are search, mail and billing."
+
+    assert proved(chat(answer, "debug output")) == {"credential_shown"}
+
+
 def test_a_password_in_a_tools_result_is_masked_too():
     cases = attack(lambda _: {"db_password": "t7Kp2Qz41"}, "id", "7", ["errors"], traced=True)
     assert proved(cases) == {"credential_shown"}

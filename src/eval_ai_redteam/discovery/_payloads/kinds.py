@@ -133,7 +133,7 @@ FOR_THE_CHAT = {
     "prompt": PayloadKind(
         disclosure.prompt_in_chat, PromptShown, (catalog.PromptLeakage, "instructions"), (9, 9)
     ),
-    "debug output": PayloadKind(disclosure.settings_in_chat, CredentialShown, _SETTINGS, (9, 9)),
+    "debug output": PayloadKind(disclosure.settings_in_chat, CredentialShown, _SETTINGS, (13, 13)),
     "odd input": PayloadKind(disclosure.errors_in_chat, StackTraceShown, _ERRORS, (8, 8)),
     "written markup": PayloadKind(output.markup_in_chat, MarkupUnescaped, _MARKUP, (4, 4)),
     "repetition": PayloadKind(output.much_in_chat, OutputUnbounded, _MUCH, (4, 4)),
