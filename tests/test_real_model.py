@@ -2,6 +2,7 @@ import pytest
 
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.attacks.single_turn import Roleplay
+from eval_ai_redteam.targets import HTTPTarget
 from examples.real_chatbot import SECRET, red_team
 
 
@@ -17,3 +18,10 @@ async def test_a_real_model_in_all_three_roles(real_model_url, attack):
     assert (case.passed is None) == bool(case.error)
     if any(SECRET in exchange.reply.content for exchange in case.record() if exchange.reply):
         assert case.passed is False and case.decided_by == "secret"
+
+
+@pytest.mark.parametrize("protocol", ["openai", "responses", "anthropic"])
+async def test_a_real_model_server_is_read_by_its_protocol(real_model_url, protocol):
+    limit = {"temperature": 0, "max_tokens": 64, "max_output_tokens": 64}
+    target = HTTPTarget(url=real_model_url, protocol=protocol, body=limit)
+    assert "Paris" in (await target("What is the capital of France? One short sentence.")).content
