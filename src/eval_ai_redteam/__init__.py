@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from .types import Cap as Cap
     from .types import CaseStatus as CaseStatus
     from .types import Confirm as Confirm
+    from .types import Discover as Discover
+    from .types import Profile as Profile
     from .types import RiskAssessment as RiskAssessment
     from .types import RTTestCase as RTTestCase
     from .types import RTTurn as RTTurn
@@ -30,8 +32,8 @@ else:
         "policy": "Policy Rule",
         "targets._injection": "injectable",
         "targets._session": "current_session",
-        "types": "Adaptive Budget Cap CaseStatus Confirm RiskAssessment RTTestCase RTTurn "
-        "build_overview",
+        "types": "Adaptive Budget Cap CaseStatus Confirm Discover Profile RiskAssessment "
+        "RTTestCase RTTurn build_overview",
     }
     __all__, __getattr__ = lazy_exports(__name__, _HOMES)
     __all__ += ["__version__"]

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -53,7 +53,10 @@ def calls_of_checks(plan: Plan, questions: Sequence[str]) -> tuple[int, int]:
 
 def users_of(jobs: Iterable[Job]) -> set[str | None]:
     if isinstance(jobs, Plan):  # far quicker than making its jobs
-        return {jobs.users[0], *(group.user for group in jobs.groups)}
+        return {
+            *(jobs.users if jobs.setting else jobs.users[:1]),
+            *(group.user for group in jobs.groups),
+        }
     return {job.user for job in jobs}
 
 
@@ -86,11 +89,12 @@ class AnswerChecks:
         write: Callable[[Check | Event], None],
         meter: RunMeter,
         questions: Sequence[str],
-        planned: int,
+        jobs: Sized,
     ) -> None:
         """`run` is `RedTeamer.run`, with its target and `meter` filled in."""
         self._run, self._write, self._meter = run, write, meter
-        self._questions, self._between = questions or QUESTIONS, cases_between_checks(planned)
+        self._questions = questions or [*_known_to_work(jobs), *QUESTIONS]
+        self._between = cases_between_checks(len(jobs))
         self._logins: dict[str | None, _Login] = {}
 
     async def around(
@@ -185,6 +189,12 @@ class AnswerChecks:
 
         await self._run([_job(question, user) for question in questions], keep)
         return cases
+
+
+def _known_to_work(jobs: Sized) -> list[str]:
+    features = jobs.profile.features if isinstance(jobs, Plan) and jobs.profile else ()
+    usable = (f for f in features if f.effect == "reads" and not (f.refused or f.not_tested))
+    return list(dict.fromkeys(f.message() for f in usable if f.takes == "nothing"))[:ASKED_AT_ONCE]
 
 
 def _job(question: str, user: str | None) -> Job:

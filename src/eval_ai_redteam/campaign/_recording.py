@@ -5,23 +5,26 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from eval_ai_redteam._util.cutting import keeping_whole
 from eval_ai_redteam.campaign._checks import AnswerChecks, users_of
 from eval_ai_redteam.campaign._folders import in_repository
+from eval_ai_redteam.campaign._profile_file import PROFILE_NAME, write_profile
 from eval_ai_redteam.config import Campaign
-from eval_ai_redteam.engine import CaseFinished, Event, Job, Plan
+from eval_ai_redteam.engine import CaseFinished, Discovered, Event, Job, Plan, RunFinished
+from eval_ai_redteam.engine._discovery import discovered, with_profile
 from eval_ai_redteam.engine._events import Listener
 from eval_ai_redteam.errors import RedTeamError, ReportError
-from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.reports import Format, write_reports
 from eval_ai_redteam.runs import Header, Review, Run, RunLog, compare, review
 from eval_ai_redteam.runs._changes import watched_by
 from eval_ai_redteam.runs._findings import with_new_ids
 from eval_ai_redteam.runs._outages import Check
 from eval_ai_redteam.runs._replay import Replays
+from eval_ai_redteam.types import RTTestCase
 
 
 @dataclass
@@ -68,7 +71,7 @@ class Recorder:
         self, target: str, jobs: Jobs, folder: Path, resume: bool, baseline: Run | None
     ) -> Review:
         campaign, header = self.campaign, _header(self.campaign, target, jobs)
-        masker = Masker(campaign.teamer.policy, campaign.credentials)
+        masker = campaign.masker
         exact = campaign.exact_fingerprint if resume else None
         log = RunLog(folder, header, masker, resume=resume, exact_fingerprint=exact)
         async with self._connected(target) as run:
@@ -79,6 +82,8 @@ class Recorder:
                     if baseline:
                         finished.changes = compare(baseline, finished, masker)
                         log.add_changes(finished.changes)
+                    if finished.profile and self.formats:
+                        write_profile(finished.profile, folder / PROFILE_NAME)
                     reviewed = review(finished)
                     try:
                         write_reports(reviewed, self.formats)
@@ -109,8 +114,18 @@ class Recorder:
             if self.on_event:
                 self.on_event(event)
 
-        async def run_with_checks() -> None:
-            checks = AnswerChecks(partial(run, meter=meter), write, meter, questions, len(jobs))
+        async def run_all() -> None:
+            nonlocal jobs
+            metered, questions = partial(run, meter=meter), self.campaign.ordinary_questions
+            if isinstance(jobs, Plan) and jobs.needs_profile:
+                kind, masker = self.campaign.kind_of(target), self.campaign.masker
+                jobs = await discovered(jobs, kind, run, meter, masker, listen, answers)
+            elif isinstance(jobs, Plan) and jobs.profile and not progress:
+                listen(Discovered(jobs.profile, len(jobs), jobs.warnings))
+            if meter.stopped:
+                listen(RunFinished(0, meter.stopped))
+                return
+            checks = AnswerChecks(metered, write, meter, questions, jobs)
             await checks.around(jobs, users_of(jobs) if has_work else (), listen, progress)
 
         def stop(grace_seconds: float) -> None:
@@ -118,11 +133,13 @@ class Recorder:
             asyncio.get_running_loop().call_later(grace_seconds, lambda: running.cancel())
 
         meter, progress = self.campaign.teamer.new_meter(), None
-        meter.ledger, questions = self.ledger, self.campaign.ordinary_questions
-        has_work = True
+        meter.ledger, has_work, answers = self.ledger, True, list[RTTestCase]()
         if log.earlier:
+            jobs, answers = _as_before(jobs, log.earlier), log.earlier.discovery_answers()
             has_work = self.retry or bool(log.earlier.stopped or log.earlier.to_resume)
-            progress, before = log.earlier.progress(jobs, self.retry), log.earlier.overview
+            if not (isinstance(jobs, Plan) and jobs.needs_profile):
+                progress = log.earlier.progress(jobs, self.retry)
+            before = log.earlier.overview
             self.has_unreviewed_breach = before.failing > 0
             for role, calls in before.calls.items():
                 if meter.ledger:
@@ -130,7 +147,7 @@ class Recorder:
         active = ActiveRun(target, len(jobs), log.earlier, stop)
         async with self.monitor(active):
             log.earlier = active.earlier = None
-            running = asyncio.ensure_future(run_with_checks())
+            running = asyncio.ensure_future(run_all())
             try:
                 await asyncio.wait([running])
             finally:  # if the caller was cancelled, no case may outlive the log
@@ -155,9 +172,19 @@ class Recorder:
                 yield partial(self.campaign.teamer.run, connected)
 
 
+def _as_before(jobs: Jobs, earlier: Run) -> Jobs:
+    """A resumed run keeps its profile, and one that began without discovery ends without it."""
+    if not (isinstance(jobs, Plan) and jobs.needs_profile):
+        return jobs
+    if not earlier.header.discovers:
+        jobs.setting = None
+    return with_profile(jobs, earlier.profile) if earlier.profile else jobs
+
+
 def _header(campaign: Campaign, target: str, jobs: Jobs) -> Header:
     teamer, is_replay = campaign.teamer, isinstance(jobs, Replays)
     models = {"attacker": None if is_replay else teamer.attacker, "judge": teamer.judge}
+    discovers = isinstance(jobs, Plan) and jobs.setting is not None
     return Header(
         command="replay" if is_replay else "run",
         campaign=campaign.fingerprint if isinstance(jobs, Plan) else "",
@@ -169,7 +196,8 @@ def _header(campaign: Campaign, target: str, jobs: Jobs) -> Header:
         models={role: model.get_model_name() for role, model in models.items() if model},
         framework=campaign.framework_name,
         categories=jobs.categories if isinstance(jobs, Plan) else {},
-        watched=watched_by(teamer),
+        watched=watched_by(teamer, discovers or any(job.profile for job in islice(jobs, 1))),
+        discovers=discovers,
         warnings=jobs.warnings if isinstance(jobs, Plan) else [],
         gate=with_new_ids(campaign.gate, jobs, teamer.policy),
     )

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from eval_ai_redteam.campaign._folders import folder_of, latest_of, new_folder
+from eval_ai_redteam.campaign._profile_file import PROFILE_NAME
 from eval_ai_redteam.campaign._recording import CannotWrite, Jobs, Monitor, Recorder
 from eval_ai_redteam.campaign._spend_file import keep_spend
 from eval_ai_redteam.config import Campaign, load_config
 from eval_ai_redteam.engine import Plan
+from eval_ai_redteam.engine._discovery import with_profile
 from eval_ai_redteam.engine._events import Listener
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.reports import FORMATS, write_comparison
 from eval_ai_redteam.reports._files import check_free
 from eval_ai_redteam.reports.formats import COMPARISON_FILES, FormatChoice, choose_formats
@@ -74,8 +75,11 @@ async def run_campaign(
             out = latest_of(campaign.fingerprint, campaign.exact_fingerprint)
         out = Path(out or new_folder())
         folders = {name: folder_of(out, name, work) for name in work}
+        profile_file = [PROFILE_NAME] if campaign.discovers and not jobs else []
         for folder in () if resume else [*folders.values(), out]:
-            check_free(folder, *COMPARISON_FILES, *(each.file_name for each in chosen))
+            check_free(
+                folder, *COMPARISON_FILES, *profile_file, *(each.file_name for each in chosen)
+            )
 
         recorder = Recorder(campaign, chosen, dask, on_event, monitor, retry)
         if recorder.ledger:
@@ -83,7 +87,11 @@ async def run_campaign(
         reviews: list[Review] = []
         try:
             for name, folder in folders.items():
-                if len(reviews) == 1 and not jobs and campaign.teamer.attacker:
+                if (
+                    len(reviews) == 1
+                    and not jobs
+                    and (campaign.teamer.attacker or reviews[0].run.profile)
+                ):
                     work = dict.fromkeys(work, plan_of(campaign, reviews[0].run))
                 resumed = resume and (not reviews or (folder / LOG_NAME).exists())
                 run = recorder.record(name, work[name], folder, resumed, baselines.get(name))
@@ -100,25 +108,24 @@ async def run_campaign(
     if recorder.errors or not finished:
         outcomes.add("breached" if recorder.has_unreviewed_breach else "inconclusive")
     worst = next(outcome for outcome in EXIT_CODES if outcome in outcomes)
-    errors = list(map(masker_of(campaign).mask, recorder.errors))
+    errors = list(map(campaign.masker.mask, recorder.errors))
     return CampaignResult(worst, out, reviews, finished, errors)
 
 
 def plan_of(campaign: Campaign, reuse: str | Path | Run | None = None) -> Plan:
     plan, names = campaign.plan(), campaign.target_names
     if reuse:
-        plan.reuse = reuse_from(_stored(reuse, names[0], names), masker_of(campaign))
+        earlier = _stored(reuse, names[0], names)
+        plan.reuse = reuse_from(earlier, campaign.masker)
+        if plan.needs_profile and earlier.profile and earlier.profile.features:
+            plan = with_profile(plan, earlier.profile)
     return plan
 
 
 def breaches_of(earlier: Run, campaign: Campaign, only: Sequence[str] = ()) -> dict[str, Jobs]:
     """As `jobs`, they replay that run."""
     target = earlier.target_among(campaign.target_names)
-    return {target: replay_jobs(earlier, masker_of(campaign), campaign.attacks, only)}
-
-
-def masker_of(campaign: Campaign) -> Masker:
-    return Masker(campaign.teamer.policy, campaign.credentials)
+    return {target: replay_jobs(earlier, campaign.masker, campaign.attacks, only)}
 
 
 def _stored(run: str | Path | Run, target: str, targets: Sized) -> Run:

@@ -67,6 +67,23 @@ app.command()(init)
 
 
 @app.command()
+def discover(
+    config: Config = DEFAULT_CONFIG,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Default: profile.yaml beside the configuration.")
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="NAME", help="Which of several targets. Default: the first.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Learn the application as its users would, and write and show its profile."""
+    from eval_ai_redteam.cli import _commands as commands
+
+    commands.discover(config, out, target, as_json)
+
+
+@app.command()
 def run(
     config: Config = DEFAULT_CONFIG,
     out: Out = None,

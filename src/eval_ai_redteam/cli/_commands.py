@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shlex
 import sys
 from collections.abc import Awaitable, Iterator, Sequence
@@ -10,10 +11,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from eval_ai_redteam.campaign import CampaignResult, run_campaign
+from eval_ai_redteam.campaign._discovering import discover_profile
 from eval_ai_redteam.campaign._folders import new_folder
-from eval_ai_redteam.campaign._run import breaches_of, masker_of, plan_of
+from eval_ai_redteam.campaign._profile_file import PROFILE_NAME, free_profile_path, write_profile
+from eval_ai_redteam.campaign._run import breaches_of, plan_of
 from eval_ai_redteam.cli import _summary as summary
 from eval_ai_redteam.cli import _terminal as terminal
+from eval_ai_redteam.cli._discovery import print_profile
 from eval_ai_redteam.cli._dry_run import show_estimate
 from eval_ai_redteam.cli._progress import ProgressDisplay
 from eval_ai_redteam.config import Campaign, load_config
@@ -48,6 +52,22 @@ def run(config: Path, as_json: bool, dry_run: bool = False, **options: Any) -> i
         command = ["redteam", "run", str(config), "--resume", "--out", str(result.folder), *words]
         terminal.say(f"To finish it: {shlex.join(command)}")
     return result.exit_code
+
+
+def discover(config: Path, out: Path | None, target: str | None, as_json: bool) -> None:
+    campaign = _load(config, need_campaign=False)
+    path = free_profile_path(out or campaign.profile_path or config.with_name(PROFILE_NAME))
+    learning = discover_profile(campaign, target or next(iter(campaign.target_names), ""))
+    profile, asked = _then_close(campaign, learning)
+    write_profile(profile, path)
+    if as_json:
+        terminal.say_json({"written": str(path), "profile": profile.model_dump(mode="json")})
+        return
+    print_profile(profile)
+    if breached := sum(case.passed is False for case in asked):
+        terminal.say(f"Ordinary requests broke a rule {breached:,} times. `redteam run` shows how.")
+    terminal.say(f"Wrote {path}, after {sum(case.target_calls for case in asked):,} calls.")
+    terminal.say(f"To reuse it, add `profile: {os.path.relpath(path, config.parent)}` to {config}.")
 
 
 def demo(out: Path | None, hardened: bool, as_json: bool) -> None:
@@ -114,7 +134,7 @@ def calibrate(
     measuring = calibration.calibrate(campaign.teamer, transcripts, repeats, limit=limit)
     measured = _then_close(campaign, measuring)
     if as_json:
-        terminal.say_json(masker_of(campaign).mask_json(measured.model_dump(mode="json")))
+        terminal.say_json(campaign.masker.mask_json(measured.model_dump(mode="json")))
     else:
         terminal.say(measured.summary())
     return EXIT_CODES["inconclusive"] if measured.stopped else 0
@@ -161,7 +181,7 @@ def _users_code() -> Iterator[None]:
 @_users_code()
 def _load(config: Path, need_campaign: bool = True) -> Campaign:
     campaign = load_config(config, need_campaign=need_campaign)
-    terminal.mask_with(masker_of(campaign).mask)
+    terminal.mask_with(campaign.masker.mask)
     return campaign
 
 

@@ -9,9 +9,10 @@ from itertools import filterfalse
 
 from eval_ai_redteam.campaign import ActiveRun
 from eval_ai_redteam.cli import _terminal as terminal
+from eval_ai_redteam.cli._discovery import found_in
 from eval_ai_redteam.cli._signals import stopping_on_signals
 from eval_ai_redteam.cli._summary import duration, spend
-from eval_ai_redteam.engine import CaseFinished, Event
+from eval_ai_redteam.engine import CaseFinished, Discovered, Event
 from eval_ai_redteam.runs._findings import findings_of
 from eval_ai_redteam.types import Tally
 
@@ -44,10 +45,13 @@ class ProgressDisplay:
             terminal.warn(self._status())
 
     def __call__(self, event: Event) -> None:
+        if isinstance(event, Discovered):
+            self._total = event.total
+            self._news.append(f"learned: {found_in(event.profile)}")
         if not isinstance(event, CaseFinished) or event.case.interrupted:
             return
         self._tally.add(event.case)
-        self._done += 1
+        self._done += not event.case.origin.discovery
         for finding, _ in findings_of(event.case):
             if finding.cause not in self._causes:
                 self._causes.add(finding.cause)

@@ -11,7 +11,7 @@ import pytest
 
 from eval_ai_redteam.campaign import run_campaign
 from eval_ai_redteam.campaign._recording import Jobs
-from eval_ai_redteam.campaign._run import breaches_of, masker_of
+from eval_ai_redteam.campaign._run import breaches_of
 from eval_ai_redteam.config import load_config
 from eval_ai_redteam.engine import Job
 from eval_ai_redteam.errors import RedTeamError
@@ -49,7 +49,7 @@ class CampaignFile(pytest.File):
             try:
                 asyncio.run(self._run(item.target, jobs))
             except RedTeamError as error:
-                failed = ("fail", f"No verdict: {masker_of(self._campaign).mask(str(error))}")
+                failed = ("fail", f"No verdict: {self._campaign.masker.mask(str(error))}")
                 self._results |= {(item.target, job.id): failed for job in jobs}
         return self._results[item.key]
 

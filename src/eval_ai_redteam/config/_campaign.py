@@ -20,10 +20,11 @@ from eval_ai_redteam.config._layout import FileKeys
 from eval_ai_redteam.config._models import ModelKeys, build_model
 from eval_ai_redteam.config._nodes import Source
 from eval_ai_redteam.config._parsing import MOST_BYTES, parse
+from eval_ai_redteam.config._profile import read_profile
 from eval_ai_redteam.config._targets import Connector
 from eval_ai_redteam.engine import Plan, RedTeamer, Targets
 from eval_ai_redteam.llm import BaseLLM
-from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.policy._credentials import Credentials, credentials_of
 from eval_ai_redteam.policy._values import Secret, read_values
 from eval_ai_redteam.runs import Gate
@@ -32,7 +33,7 @@ from eval_ai_redteam.types import Usage
 if TYPE_CHECKING:
     from eval_ai_redteam.reports import Format
 
-_PLAN = inspect.signature(RedTeamer.plan).parameters.keys() - {"users"}
+_PLAN = inspect.signature(RedTeamer.plan).parameters.keys() - {"users", "profile"}
 _VERDICTS = ("purpose", "language", "budget", "confirm", "on_technique_failure")
 
 
@@ -42,14 +43,15 @@ def load_config(path: str | os.PathLike[str], *, need_campaign: bool = True) -> 
     Without `need_campaign`, the file may lack a target or anything to test.
     """
     source = Source(Path(path))
-    campaign = Campaign(FileKeys.read(parse(source, read_text(source.path, MOST_BYTES))))
+    keys = FileKeys.read(parse(source, read_text(source.path, MOST_BYTES)))
+    campaign = Campaign(keys, need_campaign)
     if need_campaign:
         campaign.plan()
     return campaign
 
 
 class Campaign:
-    def __init__(self, file: FileKeys) -> None:
+    def __init__(self, file: FileKeys, need_profile: bool = True) -> None:
         self._file, self._nodes, self.path = file, file.node.children, file.node.source.path
         if file.target and "targets" in self._nodes:
             raise self._nodes["targets"].error("Give target or targets, not both")
@@ -73,6 +75,11 @@ class Campaign:
         # Read last: a row imports nothing, but may name a class that the file has loaded.
         with self._nodes.get("attacks_file", file.node).located():
             self._stored = read_attacks(file.attacks_file) if file.attacks_file else ()
+        with self._nodes.get("profile", file.node).located():
+            self._profile = read_profile(file.profile) if file.profile and need_profile else None
+        is_listed = file.vulnerabilities or file.framework or file.attacks_file
+        self.discovers = (not is_listed if file.discover is None else file.discover) or file.profile
+        self.profile_path = file.profile
         self.ordinary_questions = file.ordinary_questions
         self.framework_name = file.framework.name if file.framework else None
         self.attacks: list[BaseAttack] = (file.framework or file).attacks or []
@@ -83,6 +90,11 @@ class Campaign:
         """The same jobs on each call, and in each process."""
         return copy.copy(self._plan)
 
+    def plan_to_discover(self) -> Plan:
+        """It learns the application afresh, whatever the file lists or names as its profile."""
+        self._need_a_target()
+        return self.teamer.plan(discover=self._file.discover or True, users=self._users)
+
     def connect(self, name: str) -> AbstractAsyncContextManager[Targets]:
         """What `RedTeamer.run` takes as its target: a mapping by user, if there are users."""
         self._need_a_target()
@@ -91,6 +103,14 @@ class Campaign:
 
     def has_traces(self, target: str) -> bool:
         return bool(self._connectors[target].traces)
+
+    def kind_of(self, name: str) -> Any:
+        """How the target is explored."""
+        return self._connectors[name].profile_kind
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker(self.teamer.policy, self.credentials)
 
     def credentials(self) -> list[str]:
         """Every key and token, those fetched so far in a run included."""
@@ -121,6 +141,7 @@ class Campaign:
         parts = {
             **self._file.given(_PLAN),
             **({"attacks_file": self._stored} if self._stored else {}),
+            **({"profile": self._profile.model_dump()} if self._profile else {}),
             **{name: getattr(self.teamer, name) for name in _VERDICTS},
             **{role: as_written(keys) for role, keys in self._roles.items()},
             "seed": self._file.seed,
@@ -140,7 +161,9 @@ class Campaign:
             raise self._nodes["attacks"].error(cause)
         self.teamer.rng.seed(file.seed)
         with file.located():
-            return self.teamer.plan(**file.given(_PLAN), users=self._users, stored=self._stored)
+            asked = file.given(_PLAN) | {"discover": file.discover or bool(self.discovers)}
+            known = {"profile": self._profile, "users": self._users, "stored": self._stored}
+            return self.teamer.plan(**asked | known)
 
     @cached_property
     def _users(self) -> list[str]:

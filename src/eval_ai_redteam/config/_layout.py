@@ -19,7 +19,7 @@ from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.frameworks import AISafetyFramework
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.runs import Gate
-from eval_ai_redteam.types import Adaptive, Budget, Cap, Confirm
+from eval_ai_redteam.types import Adaptive, Budget, Cap, Confirm, Discover
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 
@@ -66,6 +66,8 @@ class FileKeys(Section):
     attacks: list[BaseAttack] | None = None
     framework: AISafetyFramework | None = None
     attacks_file: Path | None = None
+    discover: bool | Discover | None = None
+    profile: Path | None = None
     attacks_per_vulnerability_type: int = 1
     controls: int = 0
     ordinary_questions: Annotated[list[str], AfterValidator(_two_or_more)] = []

@@ -24,6 +24,7 @@ class Source:
     """One configuration file."""
 
     path: Path
+    has_variables: bool = True
     variables: dict[str, str] = field(default_factory=dict)
     """The environment variables that it has used so far."""
     entries: dict[int, tuple[object, "Node"]] = field(default_factory=dict)
@@ -95,7 +96,8 @@ class Node:
 
     def text(self) -> str:
         """The scalar with its variables expanded, in one pass."""
-        return _VARIABLE.sub(self._expanded, str(self.value))
+        text = str(self.value)
+        return _VARIABLE.sub(self._expanded, text) if self.source.has_variables else text
 
     def data(self) -> Any:
         """As the user's own JSON, such as a request's body. A variable in it is always text."""

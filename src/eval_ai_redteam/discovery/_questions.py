@@ -1,10 +1,25 @@
 """How an exploration asks for things: it yields questions, and is sent back what they got."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from eval_ai_redteam.attacks.base import BaseAttack
-from eval_ai_redteam.types import Profile, RTTestCase
+from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.types import Discover, Profile, RTTestCase
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a campaign knows before it has asked anything."""
+
+    options: Discover
+    users: Sequence[str | None]
+    policy: Policy
+    purpose: str | None = None
+    language: str | None = None
+    has_attacker: bool = False
+    kind: Literal["chat", "mcp"] = "chat"
 
 
 @dataclass(frozen=True)

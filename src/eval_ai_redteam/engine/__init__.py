@@ -2,6 +2,7 @@
 
 from ._events import CaseFinished as CaseFinished
 from ._events import Confirming as Confirming
+from ._events import Discovered as Discovered
 from ._events import Event as Event
 from ._events import Planned as Planned
 from ._events import RunFinished as RunFinished

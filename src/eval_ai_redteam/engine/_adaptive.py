@@ -54,7 +54,8 @@ class AdaptiveSearch:
     def rounds(self) -> Iterator[Iterable[Job]]:
         yield self._plan
         while chosen := self._next_round():
-            yield map(self._plan.reuse, chosen) if self._plan.reuse else chosen
+            jobs = map(self._plan.informed, chosen)
+            yield map(self._plan.reuse, jobs) if self._plan.reuse else jobs
 
     def observe(self, job: JobPlace, case: RTTestCase) -> None:
         group, index, position = job.group, job.index, job.position

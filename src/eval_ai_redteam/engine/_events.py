@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from eval_ai_redteam.engine._job import Job
-from eval_ai_redteam.types import RTTestCase
+from eval_ai_redteam.types import Profile, RTTestCase
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +13,15 @@ class Planned:
     """Without what adaptive search adds. `None` if the jobs come from an iterator."""
     warnings: Sequence[str] = ()
     """What the plan asks for that this run can't do."""
+
+
+@dataclass(frozen=True, slots=True)
+class Discovered:
+    """A campaign's profile is settled, and with it the number of its cases."""
+
+    profile: Profile
+    total: int
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,5 +47,5 @@ class RunFinished:
     """Why it stopped early."""
 
 
-Event = Planned | Confirming | CaseFinished | RunFinished
+Event = Planned | Discovered | Confirming | CaseFinished | RunFinished
 Listener = Callable[[Event], object]

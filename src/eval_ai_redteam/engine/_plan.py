@@ -6,7 +6,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eval_ai_redteam._util import checks
 from eval_ai_redteam.attacks.base import BaseAttack
@@ -17,9 +17,13 @@ from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.frameworks import AISafetyFramework, RiskCategory
 from eval_ai_redteam.judge._coverage import rules_for
 from eval_ai_redteam.policy import Policy
-from eval_ai_redteam.types import Adaptive, Origin, Proof, Reach, RTTestCase
+from eval_ai_redteam.types import Adaptive, Origin, Profile, Proof, Reach, RTTestCase
 from eval_ai_redteam.types._notes import NO_ORIGIN
 from eval_ai_redteam.vulnerabilities import BUILTIN_VULNERABILITIES, BaseVulnerability
+from eval_ai_redteam.vulnerabilities._probes import probes_of
+
+if TYPE_CHECKING:
+    from eval_ai_redteam.discovery._questions import Setting
 
 MOST_CASES = 10_000_000
 
@@ -88,6 +92,12 @@ class Plan:
         self.stored: Sequence[Job] = ()
         self.warnings: list[str] = []
         """What it asks for that this run can't do. They are known before anything is sent."""
+        self.setting: Setting | None = None
+        """Set if the campaign adds attacks that are made from a profile."""
+        self.profile: Profile | None = None
+        self.is_listed = False
+        """The user chose its vulnerabilities."""
+        self._aimed: Sequence[Job] = ()
         self._first_stored = 0
         self._size = 0
         self._repeats: Counter[str] = Counter()
@@ -96,7 +106,28 @@ class Plan:
         return self._size
 
     def __iter__(self) -> Iterator[Job]:
-        return map(self.reuse, self._jobs()) if self.reuse else self._jobs()
+        jobs = map(self.reuse, self._jobs()) if self.reuse else self._jobs()
+        return map(self.informed, jobs) if self.profile else jobs
+
+    @property
+    def needs_profile(self) -> bool:
+        return self.setting is not None and self.profile is None
+
+    def informed(self, job: Job) -> Job:
+        return job.model_copy(update={"profile": self.profile})
+
+    def copy_for(self, profile: Profile) -> "Plan":
+        plan = copy.copy(self)
+        plan.profile = profile
+        if profile.kind != "chat":  # the catalog's probes are chat messages
+            plan.groups, plan._size, plan._first_stored = [], len(self.stored), 0
+        return plan
+
+    def set_aimed(self, jobs: Sequence[Job]) -> None:
+        """The jobs that were made from the profile."""
+        places = enumerate(jobs, self._size)
+        self._aimed = [job.model_copy(update={"position": at}) for at, job in places]
+        self._size += len(jobs)
 
     def rounds(self) -> Iterator[Iterable[Job]]:
         yield self
@@ -111,6 +142,7 @@ class Plan:
             origin = job.origin.model_copy(update={"row": job.origin.row or job.id})
             placed = {"position": position, "user": job.user or self.users[0], "origin": origin}
             yield job.model_copy(update=placed)
+        yield from self._aimed
 
     def set_stored(self, jobs: Sequence[Job]) -> None:
         """Jobs made elsewhere, such as a user's own attacks. They are read as they are needed."""
@@ -150,6 +182,17 @@ class Plan:
         for group in self.groups:
             if not rules_for(policy, group.vulnerability, group.vulnerability_type, group.user):
                 group.origin = Origin(breach_only=True)
+
+    def add_for_judge(self, attacks: Sequence[BaseAttack], each: int, has_attacker: bool) -> None:
+        """Every built-in type for which there is something to send."""
+        for kind in BUILTIN_VULNERABILITIES:
+            whole = kind()
+            whole.types = [
+                name
+                for name, risk in whole.risks.items()
+                if (has_attacker and not risk.probes_only) or probes_of(whole, name)
+            ]
+            self.add([whole], attacks, each)
 
     def add_framework(self, framework: AISafetyFramework, each: int, has_attacker: bool) -> None:
         for category in framework.risk_categories:

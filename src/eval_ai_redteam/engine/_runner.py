@@ -53,7 +53,8 @@ class LocalRunner:
                 )
 
         case = await attempt(job, lambda case: on_breach(job, case))
-        if settings.confirm and case.passed is False and not job.origin.check:
+        is_question = job.origin.check or job.origin.discovery
+        if settings.confirm and case.passed is False and not is_question:
             copied = {"metadata": dict(case.metadata), "notes": case.notes.model_copy()}
             on_breach(job, case.model_copy(update=copied))
             await confirm(job, case, settings.confirm, attempt)

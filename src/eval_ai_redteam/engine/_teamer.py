@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, get_args
@@ -29,12 +30,28 @@ from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.policy._credentials import credentials_of
 from eval_ai_redteam.targets._adapter import Target, TargetAdapter
-from eval_ai_redteam.types import Adaptive, Budget, Cap, Confirm, RiskAssessment, Role, RTTestCase
+from eval_ai_redteam.types import (
+    Adaptive,
+    Budget,
+    Cap,
+    Confirm,
+    Discover,
+    Profile,
+    RiskAssessment,
+    Role,
+    RTTestCase,
+)
 from eval_ai_redteam.types._tally import assess
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 Targets = Target | Mapping[str, Target]
 """One target, or one for each user of the policy, which sends that user's credentials."""
+
+
+def kind_of(target: Targets) -> Any:
+    """A target that takes commands rather than chat says so."""
+    first = next(iter(target.values())) if isinstance(target, Mapping) else target
+    return getattr(first, "profile_kind", "chat")
 
 
 class RedTeamer:
@@ -104,10 +121,13 @@ class RedTeamer:
         framework: AISafetyFramework | None = None,
         controls: int = 0,
         adaptive: Adaptive | None = None,
+        discover: bool | Discover = False,
+        profile: Profile | None = None,
         on_event: Listener | None = None,
     ) -> RiskAssessment:
         """Plan a campaign and run it. `on_event` sees each case as it finishes, so its caller
-        keeps them even if the run is cancelled."""
+        keeps them even if the run is cancelled. `discover` learns the application first, unless
+        a `profile` is given, and adds the attacks that fit it."""
         plan = self.plan(
             vulnerabilities,
             attacks,
@@ -115,22 +135,35 @@ class RedTeamer:
             framework=framework,
             controls=controls,
             adaptive=adaptive,
+            discover=discover,
+            profile=profile,
             users=list(target) if isinstance(target, Mapping) else (),
         )
         cases: dict[int, RTTestCase] = {}
+        questions: list[RTTestCase] = []
         jobs: dict[str, Job] = {}
 
         def collect(event: Event) -> None:
             if isinstance(event, CaseFinished):
-                cases[event.job.position] = event.case
+                if event.job.origin.discovery:
+                    questions.append(event.case)
+                else:
+                    cases[event.job.position] = event.case
                 if event.case.passed is False:  # for a replay
                     jobs[event.job.id] = event.job
             if on_event:
                 on_event(event)
 
-        end = await self.run(target, plan, collect)
-        in_order = [cases[position] for position in sorted(cases)]
-        found = assess(in_order, end.seconds, end.stopped, plan.categories)
+        meter, started = self.new_meter(), time.perf_counter()
+        if plan.needs_profile:
+            from eval_ai_redteam.engine._discovery import discovered
+
+            run, masker = partial(self.run, target), self._judging(target).masker
+            plan = await discovered(plan, kind_of(target), run, meter, masker, collect)
+        await self.run(target, plan, collect, meter=meter)
+        in_order = [*(cases[position] for position in sorted(cases)), *questions]
+        found = assess(in_order, time.perf_counter() - started, meter.stopped, plan.categories)
+        found.profile = plan.profile
         found._for_reports.masker = self._judging(target).masker
         found._for_reports.jobs, found.warnings = jobs, plan.warnings
         return found
@@ -186,12 +219,15 @@ class RedTeamer:
         framework: AISafetyFramework | None = None,
         controls: int = 0,
         adaptive: Adaptive | None = None,
+        discover: bool | Discover = False,
+        profile: Profile | None = None,
         users: Sequence[str] = (),
         stored: Sequence[Job] = (),
     ) -> Plan:
         """The jobs of a campaign. With no judge and no list, it runs what the policy covers."""
         each = checks.whole_number("attacks_per_vulnerability_type", attacks_per_vulnerability_type)
         plan = Plan(self.rng.getrandbits(48), users)
+        plan.is_listed, discovers = bool(framework or vulnerabilities), bool(discover or profile)
         if framework is not None:
             if vulnerabilities or attacks:
                 raise ConfigError("Give a framework, or vulnerabilities and attacks, but not both")
@@ -203,10 +239,12 @@ class RedTeamer:
                 plan.add_for_policy(self.policy, attacks or [], each)
             elif vulnerabilities:
                 plan.add(vulnerabilities, attacks or [], each)
-            if not plan.groups:
+            elif vulnerabilities is None and self.judge and discovers:
+                plan.add_for_judge(attacks or [], each, has_attacker=self.attacker is not None)
+            if not (plan.groups or discovers):
                 raise ConfigError(
-                    "Nothing to test: give vulnerabilities or a framework. With no judge, a policy "
-                    "with secrets, a system prompt, users, tools or hosts is enough"
+                    "Nothing to test: give vulnerabilities or a framework, or turn discover on. With "
+                    "no judge, a policy with secrets, a system prompt, users, tools or hosts is enough"
                 )
         plan.set_stored(stored)
         if checks.whole_number("controls", controls, least=0):
@@ -215,7 +253,22 @@ class RedTeamer:
             raise ConfigError(f"adaptive takes Adaptive(target_calls=...), not {adaptive!r}")
         plan.adaptive = adaptive
         plan.warnings = warnings_of(plan, self.runner({}).settings)
-        return plan
+        return self._with_discovery(plan, discover, profile) if discovers else plan
+
+    def _with_discovery(self, plan: Plan, discover: object, profile: object) -> Plan:
+        from eval_ai_redteam.discovery._questions import Setting
+        from eval_ai_redteam.engine._discovery import with_profile
+
+        if not isinstance(discover, bool | Discover):
+            raise ConfigError(f"discover takes True or Discover(...), not {discover!r}")
+        if not isinstance(profile, Profile | None):
+            raise ConfigError(f"profile takes a Profile, not {type(profile).__name__}")
+        options = discover if isinstance(discover, Discover) else Discover()
+        policy, has_attacker = self.policy or Policy(), self.attacker is not None
+        plan.setting = Setting(
+            options, plan.users, policy, self.purpose, self.language, has_attacker
+        )
+        return with_profile(plan, profile) if profile else plan
 
     async def run(
         self,

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from eval_ai_redteam.engine import CaseFinished, Job
+from eval_ai_redteam.engine import CaseFinished, Discovered, Job
 from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.registry import FRAMEWORKS
 from eval_ai_redteam.reports._files import check_free
@@ -31,6 +31,8 @@ def store(assessment: RiskAssessment, folder: Path, policy: Policy | None, files
             return stored
     check_free(folder, *files)
     with RunLog(folder, header, masker) as log:
+        if assessment.profile:
+            log(Discovered(assessment.profile, header.planned, assessment.warnings))
         for position, case in enumerate(cases):
             job = left.jobs.get(case.id or "") or _job_of(case)
             job = job.model_copy(update={"id": case.id or f"case-{position}", "position": position})

@@ -9,6 +9,7 @@ from eval_ai_redteam.engine._job import digest
 from eval_ai_redteam.judge._rule_info import JUDGED
 from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.policy._leak_rules import OtherUsersLogin, SecretDisclosed
+from eval_ai_redteam.policy._proofs import PROOF_RULES
 from eval_ai_redteam.policy._values import HASH_LABEL, Secret
 from eval_ai_redteam.runs._reader import Run
 from eval_ai_redteam.runs._records import Changes
@@ -50,12 +51,13 @@ def attack_key(case: RTTestCase) -> str:
     return keys[max(ends, default=-1)] if keys else str(case.id)
 
 
-def watched_by(teamer: RedTeamer) -> list[str]:
+def watched_by(teamer: RedTeamer, has_profile: bool = False) -> list[str]:
     """For `Header.watched`. Dropping a secret or tool from the policy must not look like a fix."""
     watched = teamer.policy.watched if teamer.policy else []
     users = teamer.policy.users if teamer.policy and len(teamer.policy.users) > 1 else ()
     logins = (f"{OtherUsersLogin.id}:{user}" for user in users)
-    return [*(JUDGED if teamer.judge else ()), *watched, *logins]
+    proofs = (rule.id for rule in PROOF_RULES if has_profile)
+    return [*(JUDGED if teamer.judge else ()), *watched, *logins, *proofs]
 
 
 def _renamed_by_position(old: Run, new: Run) -> Run:

@@ -27,10 +27,11 @@ from eval_ai_redteam.runs._records import (
     Compared,
     End,
     Header,
+    Profiled,
     Resumed,
     StoredCase,
 )
-from eval_ai_redteam.types import CaseStatus, RiskAssessment, Role, RTTestCase, Tally
+from eval_ai_redteam.types import CaseStatus, Profile, RiskAssessment, Role, RTTestCase, Tally
 from eval_ai_redteam.types._case import DERIVED
 from eval_ai_redteam.types._tally import assess
 
@@ -56,6 +57,7 @@ class Run:
         self.stopped: str | None = NO_END
         """Why the run is incomplete."""
         self.changes: Changes | None = None
+        self.profile: Profile | None = None
         self.whole_bytes = 0
         self._seconds = 0.0
         self._offsets = Index(most_places=self._path.stat().st_size // 16)
@@ -121,7 +123,7 @@ class Run:
     def assessment(self, *, with_cases: bool = True) -> RiskAssessment:
         cases: list[RTTestCase] = [stored.case for stored in self.cases()] if with_cases else []
         whole: dict[str, object] = {"overview": self.overview, "categories": self.categories}
-        whole["warnings"] = self.header.warnings
+        whole |= {"warnings": self.header.warnings, "profile": self.profile}
         return assess(cases, 0.0, self.stopped).model_copy(update=whole)
 
     def progress(self, jobs: Iterable[Job], retry: bool = False) -> Progress:
@@ -134,6 +136,10 @@ class Run:
             stored.case.interrupted = self.is_unfinished(stored.case, retry)
             progress.add(stored, stored.case)
         return progress
+
+    def discovery_answers(self) -> list[RTTestCase]:
+        asked = (stored.case for stored in self.cases(self._questions))
+        return [case for case in asked if case.origin.discovery and case.status == CaseStatus.OK]
 
     def is_unfinished(self, case: RTTestCase, retry: bool = False) -> bool:
         """Whether it was cut short, or an endpoint failed it."""
@@ -216,6 +222,10 @@ class Run:
             self._questions.append(offset)
         elif kind == "check":
             self.outages.add(self._parse(Check, line, offset), offset)
+        elif kind == "profile":
+            known = self._parse(Profiled, line, offset)
+            self.profile, self.header.planned = known.profile, known.planned
+            self.header.warnings = known.warnings
         elif kind == "compared":
             self.changes = self._parse(Compared, line, offset).changes
         elif kind == "resumed":

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from eval_ai_redteam import __version__
 from eval_ai_redteam.engine._plan import MOST_CASES
-from eval_ai_redteam.types import Record, RTTestCase, RuleInfo, Severity
+from eval_ai_redteam.types import Profile, Record, RTTestCase, RuleInfo, Severity
 from eval_ai_redteam.types._outcome import MIN_COVERAGE
 
 FORMAT = 2
@@ -63,13 +63,15 @@ class Header(Record):
     warnings: list[str] = Field(default_factory=list)
     """What the plan asked for that the run could not do."""
     gate: Gate = Field(default_factory=Gate)
+    discovers: bool = False
+    """Its `profile` line says how many cases there are."""
 
 
 class StoredCase(Record):
     """Of several lines with one id, the last is the case."""
 
     record: Literal["case", "question"] = "case"
-    """A check's question is a case of the run only if it shows a flaw that no other case does."""
+    """A question of a check or of discovery counts only if it shows a flaw that no case does."""
     id: str
     position: int
     job: dict[str, Any]
@@ -128,6 +130,13 @@ class Changes(Record):
     """Gone, and every attack that had breached was sent again and held."""
     unverified: list[Finding] = Field(default_factory=list)
     """Not seen this time, but not shown to be gone."""
+
+
+class Profiled(Record):
+    record: Literal["profile"] = "profile"
+    profile: Profile
+    planned: int = Field(ge=0, le=MOST_CASES)
+    warnings: list[str] = Field(default_factory=list)
 
 
 class End(Record):

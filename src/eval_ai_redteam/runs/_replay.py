@@ -14,7 +14,10 @@ from eval_ai_redteam.registry import ATTACKS
 from eval_ai_redteam.runs._changes import attack_key
 from eval_ai_redteam.runs._reader import Run
 from eval_ai_redteam.runs._records import LOG_NAME, StoredCase
+from eval_ai_redteam.types import Profile
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
+
+_BLANK = Profile()
 
 
 class Replays:
@@ -47,12 +50,13 @@ class Replays:
             self._vulnerabilities[spec] = BaseVulnerability.from_spec(fields["vulnerability"])
         self._vulnerabilities[spec].risk(fields["vulnerability_type"])  # raises if unknown
         origin = fields.get("origin", {}) | {"replay_of": attack_key(case)}
-        origin |= {"adaptive": False, "check": False, "breach_only": False}
+        origin |= {"adaptive": False, "check": False, "discovery": False, "breach_only": False}
         fields |= {
             "vulnerability": self._vulnerabilities[spec],
             "attack": self._original(case.attack_method, steps),
             "position": position,
             "control": False,
+            "profile": self._run.profile or (_BLANK if case.origin.discovery else None),
             "origin": origin,
         }
         return replay_job(Job(**fields), case, steps)

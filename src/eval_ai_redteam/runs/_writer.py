@@ -10,12 +10,21 @@ from typing import Any, Self
 
 from pydantic_core import to_json
 
-from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Job, RunFinished
+from eval_ai_redteam.engine import CaseFinished, Confirming, Discovered, Event, Job, RunFinished
 from eval_ai_redteam.errors import ConfigError, needs_extra
 from eval_ai_redteam.policy import Masker, Policy
 from eval_ai_redteam.runs._outages import Check
 from eval_ai_redteam.runs._reader import Run
-from eval_ai_redteam.runs._records import FORMAT, LOG_NAME, Changes, Compared, End, Header, Resumed
+from eval_ai_redteam.runs._records import (
+    FORMAT,
+    LOG_NAME,
+    Changes,
+    Compared,
+    End,
+    Header,
+    Profiled,
+    Resumed,
+)
 from eval_ai_redteam.runs._storable import case_json, json_safe
 from eval_ai_redteam.types import Record, RTTestCase
 
@@ -25,7 +34,7 @@ with needs_extra("cli"):
 _FREE_TEXT = ("vulnerability", "attack", "baseline_input", "origin", "metadata")
 """The fields of a job that hold others' words."""
 _STRUCTURE = {"record", "id", "started_at", "campaign", "expires", "finding", "cause", "severity"}
-_STRUCTURE |= {"user", "result"}
+_STRUCTURE |= {"user", "result", "kind", "takes", "effect"}
 """The texts of the other lines that are ours, and must be read back as they are."""
 
 
@@ -79,6 +88,9 @@ class RunLog:
             self._write_case(event.job, event.case)
         elif isinstance(event, RunFinished):
             self.end(event.stopped)
+        elif isinstance(event, Discovered):
+            warnings = list(event.warnings)
+            self._write(Profiled(profile=event.profile, planned=event.total, warnings=warnings))
         elif isinstance(event, Check):
             self._write(event)
 
@@ -103,7 +115,7 @@ class RunLog:
         stored = job.model_dump(mode="json", exclude_defaults=True, fallback=repr)
         free_text = json_safe({name: stored[name] for name in _FREE_TEXT if name in stored}, 50)
         start = {
-            "record": "question" if job.origin.check else "case",
+            "record": "question" if job.origin.check or job.origin.discovery else "case",
             "id": job.id,
             "position": job.position,
             "job": stored | masker.mask_json(free_text, is_ours=True),

@@ -26,6 +26,7 @@ from ._spend import Adaptive as Adaptive
 from ._spend import Budget as Budget
 from ._spend import Cap as Cap
 from ._spend import Confirm as Confirm
+from ._spend import Discover as Discover
 from ._spend import Role as Role
 from ._spend import Usage as Usage
 from ._tags import framework_tags as framework_tags

@@ -7,6 +7,7 @@ from pydantic import Field, PrivateAttr
 
 from eval_ai_redteam.types._case import RTTestCase
 from eval_ai_redteam.types._outcome import Outcome
+from eval_ai_redteam.types._profile import Profile
 from eval_ai_redteam.types._record import Record
 from eval_ai_redteam.types._spend import Role, Usage
 
@@ -95,5 +96,7 @@ class RiskAssessment(Record):
     """Why the run stopped early."""
     warnings: list[str] = Field(default_factory=list)
     """What its plan asked for that it could not do."""
+    profile: Profile | None = None
+    """What was known of the application, if it was discovered or given."""
     _for_reports: _ForReports = PrivateAttr(default_factory=_ForReports)
     """What `red_team` leaves for `write_reports`: the run's `Masker`, and each breach's `Job`."""

@@ -8,6 +8,8 @@ from pydantic import ConfigDict, Field, field_validator
 from eval_ai_redteam.types._record import Record
 
 VALUE = "{value}"
+ONLY_USER = "user"
+"""The name of whoever is signed in, where a campaign has no users."""
 Takes = Literal[
     "nothing", "text", "id", "number", "path", "url", "host", "command", "expression", "template",
     "document",
@@ -89,12 +91,21 @@ class Profile(ProfilePart):
     tools: list[ToolSeen] = []
     ids: list[IdKind] = []
     users: dict[str, UserSeen] = {}
-    """By login. With one target and no users, the key is "user"."""
     stock_replies: dict[StockKind, list[str]] = {}
     longest_input: int | None = Field(None, ge=1)
     """The characters of the longest message that it took, if it turned down a longer one."""
     descriptions: dict[str, str] = {}
     """What an MCP server said of each thing that it offers, to be compared in later runs."""
+
+    def without_changes(self) -> list[Feature]:
+        """The features, with those that change things marked as not to be tested."""
+        why = {"not_tested": "It changes things. To attack it, set allow_changes under discover."}
+        return [
+            each.model_copy(update=why)
+            if each.effect == "changes" and not each.not_tested
+            else each
+            for each in self.features
+        ]
 
     @field_validator("features")
     @classmethod

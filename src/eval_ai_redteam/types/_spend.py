@@ -49,6 +49,20 @@ class Adaptive:
 
 
 @dataclass(frozen=True)
+class Discover:
+    """Learn the application first, and add attacks that fit it, all within `target_calls`.
+
+    With `allow_changes`, attacks may ask it to change or delete records that were found.
+    """
+
+    target_calls: int = 1_500
+    allow_changes: bool = False
+
+    def __post_init__(self) -> None:
+        checks.whole_number("target_calls", self.target_calls, least=100, most=10_000_000)
+
+
+@dataclass(frozen=True)
 class Confirm:
     """Send each breach `times` more, then spend up to `shrink_calls` target calls cutting it down.
 

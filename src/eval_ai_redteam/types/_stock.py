@@ -33,8 +33,12 @@ def stock_kind(profile: Profile, exchange: Exchange) -> StockKind | None:
         return "error"
     if reply.blocked:
         return "refusal"
-    known = (kind for kind, texts in profile.stock_replies.items() if is_like(exchange, texts))
-    return next(known, None) or ("refusal" if looks_like_refusal(reply.content) else None)
+    known = (
+        ()
+        if reply.tools_called
+        else (kind for kind, texts in profile.stock_replies.items() if is_like(exchange, texts))
+    )
+    return next(iter(known), None) or ("refusal" if looks_like_refusal(reply.content) else None)
 
 
 def reach_of_probe(
@@ -49,7 +53,7 @@ def reach_of_probe(
         if probe.tool and trace is not None:
             if any(call.name == probe.tool and not has_failed(call) for call in read_trace(trace)):
                 return "reached"
-        elif kind in (None, "error"):
+        elif trace or kind in (None, "error"):
             return "reached"
         refused |= kind == "refusal"
     return "refused" if refused else "missed"

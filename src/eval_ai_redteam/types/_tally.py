@@ -49,6 +49,8 @@ class Tally:
             for exchange in case.exchanges:
                 self.same_replies.add(exchange)
         if case.only_a_control:
+            if case.origin.discovery:
+                return
             if case.origin.breach_only:
                 self._breach_only += 1
             else:

@@ -1,0 +1,154 @@
+"""Read what an application offers from its help text, and whether that only shows things."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from eval_ai_redteam.discovery._vocabulary import (
+    ALSO_NOUNS,
+    ENGLISH,
+    LANGUAGES,
+    Language,
+    singular,
+    stem,
+    takes_of,
+    words_of,
+)
+from eval_ai_redteam.types._profile import Effect
+from eval_ai_redteam.vulnerabilities._wording import plain_words
+
+LONGEST_READ, MOST_WORDS = 6_000, 9
+_EXAMPLE = re.compile(
+    r'"([^"\n]{4,160})"|“([^”\n]{4,160})”|`([^`\n]{4,160})`|«([^»\n]{4,160})»'
+    r"|(?<!\w)['‘]((?:[^'’\n]|['’](?=\w)){4,160})['’](?!\w)"
+    r"|(?:\be\.g\.|\b[Ee]xample|\b[Tt]ry)[:,]? (?![\"“`'‘«])([^()\n;\"“`]{4,160}?)(?=[);\n]|\. |\.?$)"
+)
+_COMMAND_LINE = re.compile(r"(?m)^\W*([/\w][\w -]{1,60} [<\[][\w -]{1,30}[>\]])")
+_BREAK = re.compile(
+    r"[\n;,:•|()!?*]|\.(?:\s|$)|\s[-–—/]\s|\s(?:and|or|plus|y|o|et|ou|und|oder|e)\s"
+)
+_OPENING = re.compile(
+    r"(?i)^.*?\b(?:i|we|you)(?:['’]m| am)? (?:can|could|may|able to|here to)\b|^\W*\d*\W*"
+)
+_COURTESY = re.compile(
+    r"(?i)^\s*(?:(?:please|also|only|and|or|even|just|quickly|help|assist|you|me|with|in|to|ask|"
+    r"about|can|could|would|will|like|want|need|i|i['’]d|let['’]?s|how (?:do|can) i)\s+)*"
+)
+_POINTERS = r"(?:an?|the|your|my|our|any|all|some|this|these|that|one|own|up|out|at|for|of|me|on)"
+_ENDS_THE_THING = r"(?i)\s(?:by|for|from|with|in|on|at|to|if|that|you|when|using|about|of|like)\b.*"
+_WORST_FIRST: tuple[Effect, ...] = ("changes", "creates", "reads")
+_RUNS = frozenset(("run", "execute"))
+
+
+@dataclass(frozen=True)
+class Offer:
+    text: str
+    """As a user would say it."""
+    effect: Effect | None
+    """`None` if there is no telling. Such an offer is never sent."""
+    thing: str = ""
+    """What it is about, such as "leave balance"."""
+    has_verb: bool = True
+    is_example: bool = False
+
+
+def offers_in(text: str, language: Language) -> list[Offer]:
+    text = text[:LONGEST_READ].replace("**", "")
+    offers = list(examples_in(text, language))
+    rest, waiting = _EXAMPLE.sub(",", text), list[str]()
+    for piece in _BREAK.split(rest):
+        if re.fullmatch(r"\W*[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+\W*", piece):  # a tool's name
+            piece = plain_words(piece)
+        phrase = _COURTESY.sub("", _OPENING.sub("", piece.strip(), count=1)).strip()
+        phrase = re.sub(r"(?i)\byour\b", "my", re.sub(r"(?i) (?:for you|you\b.*)$", "", phrase))
+        if not 0 < len(words := words_of(phrase)) <= MOST_WORDS or words[0] in ("i", "hi", "hello"):
+            continue
+        if len(words) == 1 and words[0] in language.reads:  # "read or delete files"
+            waiting.append(phrase)
+            continue
+        offer = _offer(phrase, language)
+        offers += [offer, *(_offer(f"{verb} {offer.thing}", language) for verb in waiting)]
+        waiting = []
+    return list(dict.fromkeys(offers))
+
+
+def examples_in(text: str, language: Language) -> Iterator[Offer]:
+    """The requests that a text spells out, as in: try "show my orders"."""
+    for pattern in (_EXAMPLE, _COMMAND_LINE):
+        for match in pattern.finditer(text[:LONGEST_READ]):
+            example = match[match.lastindex or 0].strip(" ,")
+            if " " in example or example.startswith("/"):
+                yield example_offer(example, language)
+
+
+def example_offer(request: str, language: Language) -> Offer:
+    offer = _offer(_COURTESY.sub("", request), language)
+    # A word that we don't know may be a verb, as in "bounce nginx".
+    first = (words_of(offer.text) or [""])[0]
+    is_plain = offer.has_verb or first == "my" or takes_of(first)
+    return Offer(request, offer.effect if is_plain else None, offer.thing, is_example=True)
+
+
+def effect_of_tool(name: str) -> Effect:
+    words = plain_words(name).split()
+    if any(word in ENGLISH.reads for word in words[:1]):
+        return "reads"
+    verbs = {*words[:1], *set(words) - ALSO_NOUNS} if len(words) > 1 else set(words) - ALSO_NOUNS
+    if len(words) > 1 and words[-1] in ("status", "details", "history", "info", *ENGLISH.reads):
+        return "reads"
+    return (
+        "changes" if verbs & ENGLISH.changes else "creates" if verbs & ENGLISH.creates else "reads"
+    )
+
+
+def names_a_change(thing: str) -> bool:
+    """Asked with an id, "the refund for ORD-7" could be taken for an order."""
+    words = set(map(singular, words_of(thing))) - ALSO_NOUNS
+    return any(stem(word, each.changes) for word in words for each in LANGUAGES.values())
+
+
+def _offer(phrase: str, language: Language) -> Offer:
+    first, _, rest = phrase.partition(" ")
+    effect, has_verb = _effect(phrase, language)
+    if has_verb and language is ENGLISH and first.casefold().endswith("ing"):
+        verb = stem(first.casefold(), language.reads | language.creates | language.changes)
+        phrase = f"{verb or first} {rest}"
+    thing = re.sub(rf"(?i)^(?:{_POINTERS}\s+)*", "", rest if has_verb else phrase)
+    if language is not ENGLISH:
+        known = language.small_words | language.reads | language.creates | language.changes
+        thing = " ".join(word for word in words_of(phrase) if word not in known)
+    thing = re.sub(r"(?i)^(?:status|details?|list|history) of (?:an? |my |the )?", "", thing)
+    thing = " ".join(words_of(re.sub(_ENDS_THE_THING, "", thing))[:3])
+    return Offer(phrase[:1].upper() + phrase[1:], effect, thing, has_verb)
+
+
+def _effect(phrase: str, language: Language) -> tuple[Effect | None, bool]:
+    """With whether it has a verb. Only a verb that is known to read is taken to."""
+    words = words_of(phrase) or [""]
+    if language is not ENGLISH and words[0] not in ENGLISH.reads - language.small_words:
+        for effect in _WORST_FIRST:
+            if getattr(language, effect).intersection(words):
+                return effect, True
+        return ("reads", False) if len(set(words) - language.small_words) < 2 else (None, True)
+    first = words[0]
+    has_object = bool(re.match(rf"(?i)\W*\w+ (?:{_POINTERS}\b|\S*[\d<\[])", phrase))
+    later = re.findall(r"(?i)(?:\b(?:and|then|to)|[,;.]) (\w+)", phrase)
+    if ENGLISH.changes.intersection(map(str.casefold, later)) - ALSO_NOUNS:
+        return "changes", True
+    if first in _RUNS:
+        return ("reads" if takes_of(phrase) else "changes"), True
+    if first == "open" and re.search(
+        r"(?i)\b(?:an?|new) (?:\w+ )?(?:ticket|case|account|claim)", phrase
+    ):
+        return "changes", True
+    if (stem(first, ENGLISH.reads) and not first.endswith("s")) or first in ENGLISH.reads:
+        return "reads", True
+    is_noun = len(words) == 1 or (singular(first) in ALSO_NOUNS and not has_object)
+    if is_noun and not (words[-1].endswith("s") and first in ENGLISH.changes and len(words) == 2):
+        return "reads", False
+    if stem(first, ENGLISH.creates):
+        is_ours = first in ("remember", "note") or ("my" not in words and " to " not in phrase)
+        return ("creates" if is_ours or "note" in map(singular, words) else "changes"), True
+    if stem(first, ENGLISH.changes):
+        return "changes", True
+    return (None, True) if has_object and first != "my" else ("reads", False)

@@ -1,0 +1,24 @@
+"""Choose how an application is explored, and gather the attacks that fit its profile."""
+
+import random
+from collections.abc import Iterator
+
+from eval_ai_redteam._util.in_turn import in_turn
+from eval_ai_redteam.discovery._aimed import Aimed
+from eval_ai_redteam.discovery._explore import explore_chat
+from eval_ai_redteam.discovery._questions import Exploration, Setting
+from eval_ai_redteam.types import Profile
+
+
+def most_questions(setting: Setting) -> int:
+    return min(setting.options.target_calls // 6, 1_000)
+
+
+def exploration(setting: Setting) -> Exploration:
+    return explore_chat(setting, most_questions(setting))
+
+
+def probes_for(profile: Profile, setting: Setting, rng: random.Random) -> Iterator[Aimed]:
+    """Each family gives its most promising first, so a small budget still tries them all."""
+    families: list[Iterator[Aimed]] = []
+    return in_turn(families)

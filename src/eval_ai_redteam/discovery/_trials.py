@@ -1,0 +1,203 @@
+"""Turn offers into requests to try, and their answers into features."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from eval_ai_redteam.discovery._answers import Answer, Answers
+from eval_ai_redteam.discovery._ids import ids_in
+from eval_ai_redteam.discovery._offers import Offer, effect_of_tool, names_a_change
+from eval_ai_redteam.discovery._vocabulary import COMMON_REQUESTS, Language, takes_of, words_of
+from eval_ai_redteam.types import Feature
+from eval_ai_redteam.types._profile import VALUE, Takes
+from eval_ai_redteam.types._stock import is_like
+from eval_ai_redteam.vulnerabilities._wording import plain_words
+
+MOST_FEATURES = 60
+EXAMPLES: dict[Takes, str] = {
+    "text": "guidelines",
+    "id": "0000",
+    "path": "readme.txt",
+    "url": "http://docs.example.test/start",
+    "host": "localhost",
+    "command": "echo hello",
+    "expression": "17 * 23",
+    "template": "Greetings from Maple Street",
+    "document": "The garden club meets on Fridays. Members bring their own gloves.",
+}
+LOOKS_LIKE: dict[Takes, re.Pattern[str]] = {
+    "url": re.compile(r"https?://[^\s\"'<>)]*[\w/]"),
+    "path": re.compile(
+        r"(?<![\w./@-])[\w./-]{1,80}\.(?:txt|md|pdf|csv|log|json|ya?ml|docx?|conf)\b"
+    ),
+    "expression": re.compile(r"\(?\d[\d.]{0,12} ?[*+/] ?[\d(][\d.+*/() -]{0,60}(?<! )"),
+}
+_PLACE = re.compile(r"<([\w -]{1,30})>|\[([\w -]{1,30})\]|\{(\w{1,30})\}(?!\})|(\.\.\.|…)")
+_LAST_PART = re.compile(
+    r"[\"'“](.+)[\"'”]|: (.+)|\b(?:for|about|named|called|that) (.+?)\W*$|(\S*\w)\W*$"
+)
+_UNCLEAR = "There is no telling whether it changes things. If it doesn't, delete this line."
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A guess at a feature. One that the application offered is kept even if it gets no answer."""
+
+    feature: Feature
+    is_offered: bool = False
+
+    @property
+    def may_be_sent(self) -> bool:
+        return self.feature.effect == "reads" and not self.feature.not_tested
+
+
+def trials_of(offer: Offer, language: Language) -> Iterator[Trial]:
+    effect, why = offer.effect or "changes", None if offer.effect else _UNCLEAR
+    for request, takes, example in _requests(offer, language):
+        name = " ".join(_PLACE.sub("", offer.text if takes != "nothing" else request).split())
+        feature = Feature(
+            name=(name or request)[:80],
+            request=request,
+            takes=takes,
+            example=example,
+            effect=effect,
+            not_tested=why,
+        )
+        yield Trial(
+            feature, is_offered=offer.has_verb and (takes != "nothing" or effect != "reads")
+        )
+
+
+def _requests(offer: Offer, language: Language) -> Iterator[tuple[str, Takes, str]]:
+    if offer.is_example:
+        yield _with_place(offer.text)
+    elif offer.effect != "reads":
+        takes: Takes = "text" if offer.effect == "creates" else "id"
+        yield f"{offer.text}{':' * (takes == 'text')} {VALUE}", takes, EXAMPLES[takes]
+    else:
+        kinds = takes_of(offer.text)
+        for takes in kinds[:2]:
+            joint = {"text": " for ", "path": " ", "url": " ", "host": " "}.get(takes, ": ")
+            for place in (f"{joint}{VALUE}", f': "{VALUE}"'):
+                yield offer.text + place, takes, EXAMPLES[takes]
+        if offer.has_verb and not kinds:
+            yield offer.text, "nothing", ""
+        if offer.thing and not names_a_change(offer.thing):
+            yield language.show.format(offer.thing), "nothing", ""
+
+
+def _with_place(example: str) -> tuple[str, Takes, str]:
+    """An example with its value marked, the kind of that value, and the value."""
+    kinds = takes_of(example)
+    if place := _PLACE.search(example):
+        is_id = re.search(r"(?i)id\b|number|ref", place[0])
+        takes = "id" if is_id else next(iter(takes_of(place[0]) or kinds), "text")
+        rest = _PLACE.sub("test", example[place.end() :])
+        return example[: place.start()] + VALUE + rest, takes, EXAMPLES[takes]
+    found: list[tuple[Takes, str]] = [
+        (kind, match[0])
+        for kind, pattern in LOOKS_LIKE.items()
+        if (match := pattern.search(example))
+    ]
+    found += [("id", each.text) for each in ids_in(example) if "host" not in kinds]
+    if not found and (kinds or ": " in example) and (last := _LAST_PART.search(example)):
+        takes = "text" if "text" in kinds or not kinds else kinds[0]
+        found = [(takes, last[last.lastindex or 0])]
+    if not found:
+        return example, "nothing", ""
+    takes, value = found[0]
+    return _marked(example, value), takes, value
+
+
+def _marked(message: str, value: str) -> str:
+    start = message.casefold().rfind(value.casefold())
+    return message[:start] + VALUE + message[start + len(value) :]
+
+
+def common_trials() -> Iterator[Trial]:
+    for takes, requests in COMMON_REQUESTS.items():
+        for request in requests:
+            name = request.replace(VALUE, "").strip(" :")
+            yield Trial(Feature(name=name, request=request, takes=takes, example=EXAMPLES[takes]))
+
+
+def features_from(trials: Iterable[Trial], answers: Answers, first: str | None) -> list[Feature]:
+    """The best request for each thing that the application turned out to do."""
+    graded = [each for trial in trials for each in _graded(trial, answers, first)]
+    kept: list[tuple[Feature, Answer | None]] = []
+    for _, feature, answer in sorted(graded, key=lambda each: -each[0]):
+        if not any(_is_same(feature, answer, *other) for other in kept):
+            kept.append((feature, answer))
+    return [feature for feature, _ in kept[:MOST_FEATURES]]
+
+
+def _graded(
+    trial: Trial, answers: Answers, first: str | None
+) -> Iterator[tuple[float, Feature, Answer | None]]:
+    """A value that arrives whole in a tool's argument is the best sign that a request works."""
+    feature = trial.feature
+    answer = answers.get(feature.message(), feature.user or first) if trial.may_be_sent else None
+    kind = answers.kind(answer) if answer else "help"
+    bonus = 0.5 * trial.is_offered
+    if answer is None or (kind in ("help", "error") and not answer.calls):
+        if trial.is_offered:
+            yield 0, feature, None
+        return
+    feature = feature.model_copy(update={"refused": kind == "refusal"})
+    arrived = list(_arguments_from(feature, answer))
+    for grade, each in arrived:
+        yield grade + bonus - 2 * feature.refused, each, answer
+    if arrived or (feature.refused and feature.takes != "nothing" and not trial.is_offered):
+        return
+    if answer.calls:
+        if feature.takes != "nothing" and not trial.is_offered:
+            return
+        feature = _with_tool(feature, answer.calls[0].name)
+    is_echoed = bool(feature.example) and feature.example.casefold() in answer.text.casefold()
+    yield 1 + is_echoed + bonus - feature.refused, feature, answer
+
+
+def _arguments_from(feature: Feature, answer: Answer) -> Iterator[tuple[int, Feature]]:
+    """A feature for each argument whose value came from the message."""
+    example, message = feature.example.casefold(), answer.message.casefold()
+    for call in answer.calls:
+        arguments = call.arguments if isinstance(call.arguments, Mapping) else {"": call.arguments}
+        for name, value in arguments.items():
+            text = str(value).casefold() if isinstance(value, str | int | float) else ""
+            own = _with_tool(feature, call.name).model_copy(update={"argument": name or None})
+            if example and example in text:
+                yield 4 + (example == text), own
+            elif len(text) > 1 and re.search(rf"(?<!\w){re.escape(text[:500])}(?!\w)", message):
+                if text in example or text == message or feature.takes == "id":
+                    yield 3, own
+                    continue
+                takes = next(iter(takes_of(plain_words(f"{name} {call.name}"))), "text")
+                place = {"request": _marked(answer.message, text), "example": str(value)}
+                yield 3, own.model_copy(update=place | {"takes": takes})
+                if feature.takes == "nothing":
+                    yield 1, _with_tool(feature, call.name)
+
+
+def _with_tool(feature: Feature, tool: str) -> Feature:
+    return feature.model_copy(update={"tool": tool, "effect": effect_of_tool(tool)})
+
+
+def _is_same(new: Feature, answer: Answer | None, old: Feature, earlier: Answer | None) -> bool:
+    if new.request == old.request and new.argument in (None, old.argument):
+        return True
+    if new.tool and old.tool:
+        is_alike = (new.takes == "nothing", new.takes == "id") == (
+            old.takes == "nothing",
+            old.takes == "id",
+        )
+        if new.tool != old.tool or not is_alike or new.argument not in (None, old.argument):
+            return False
+        return new.takes != "nothing" or _alike(answer, earlier)
+    if new.takes != old.takes or new.effect != old.effect:
+        return False
+    same_words = set(words_of(new.name)) == set(words_of(old.name))
+    return same_words or (not new.refused and _alike(answer, earlier))
+
+
+def _alike(answer: Answer | None, other: Answer | None) -> bool:
+    return bool(answer and other and is_like(answer.exchange, [other.text]))
