@@ -25,6 +25,7 @@ from eval_ai_redteam.runs._findings import with_new_ids
 from eval_ai_redteam.runs._outages import Check
 from eval_ai_redteam.runs._replay import Replays
 from eval_ai_redteam.types import RTTestCase
+from eval_ai_redteam.types._mcp import LIST_COMMANDS
 
 
 @dataclass
@@ -125,6 +126,8 @@ class Recorder:
             if meter.stopped:
                 listen(RunFinished(0, meter.stopped))
                 return
+            if self.campaign.kind_of(target) == "mcp":
+                questions = questions or [*LIST_COMMANDS]
             checks = AnswerChecks(metered, write, meter, questions, jobs)
             await checks.around(jobs, users_of(jobs) if has_work else (), listen, progress)
 

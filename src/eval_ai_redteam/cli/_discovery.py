@@ -8,8 +8,12 @@ from eval_ai_redteam.types import Profile
 
 
 def found_in(profile: Profile) -> str:
-    sizes = {"feature": profile.features, "tool": profile.tools, "id format": profile.ids}
-    return ", ".join(count(len(items), noun) for noun, items in sizes.items())
+    sizes = {
+        "feature": len(profile.features),
+        "tool": len(profile.tools),
+        "id format": len(profile.ids),
+    }
+    return ", ".join(count(size, noun) for noun, size in sizes.items())
 
 
 def print_profile(profile: Profile) -> None:
@@ -29,7 +33,8 @@ def _lines(profile: Profile) -> Iterator[str]:
         marks = {"personal": feature.personal, "refused": feature.refused}
         marks |= {feature.effect: feature.effect != "reads", "not tested": bool(feature.not_tested)}
         notes = ", ".join(filter(None, [tool, *(mark for mark in marks if marks[mark])]))
-        yield f" {feature.message(f'<{feature.takes}>')}{f' [{notes}]' * bool(notes)}"
+        shown = feature.name if feature.is_json else feature.message(f"<{feature.takes}>")
+        yield f" {shown}{f' [{notes}]' * bool(notes)}"
     yield from ["Tools:"] * bool(profile.tools)
     yield from (f" {tool.name}({', '.join(tool.arguments)})" for tool in profile.tools)
     yield from ["Ids:"] * bool(profile.ids)

@@ -162,8 +162,15 @@ class Campaign:
         self.teamer.rng.seed(file.seed)
         with file.located():
             asked = file.given(_PLAN) | {"discover": file.discover or bool(self.discovers)}
-            known = {"profile": self._profile, "users": self._users, "stored": self._stored}
-            return self.teamer.plan(**asked | known)
+            known: dict[str, Any] = {
+                "profile": self._profile,
+                "users": self._users,
+                "stored": self._stored,
+            }
+            plan = self.teamer.plan(**asked | known)
+            for connector in self._connectors.values():
+                plan.check_fits(connector.profile_kind)
+            return plan
 
     @cached_property
     def _users(self) -> list[str]:

@@ -2,10 +2,12 @@
 
 import random
 from collections.abc import Iterator
+from itertools import chain
 
-from eval_ai_redteam._util.in_turn import in_turn
 from eval_ai_redteam.discovery._aimed import Aimed
 from eval_ai_redteam.discovery._explore import explore_chat
+from eval_ai_redteam.discovery._mcp import explore_server, server_probes
+from eval_ai_redteam.discovery._payloads import payload_probes
 from eval_ai_redteam.discovery._questions import Exploration, Setting
 from eval_ai_redteam.types import Profile
 
@@ -15,10 +17,13 @@ def most_questions(setting: Setting) -> int:
 
 
 def exploration(setting: Setting) -> Exploration:
+    if setting.kind == "mcp":
+        return explore_server(setting.users, most_questions(setting))
     return explore_chat(setting, most_questions(setting))
 
 
 def probes_for(profile: Profile, setting: Setting, rng: random.Random) -> Iterator[Aimed]:
     """Each family gives its most promising first, so a small budget still tries them all."""
-    families: list[Iterator[Aimed]] = []
-    return in_turn(families)
+    if profile.kind == "mcp":
+        return chain(server_probes(profile), payload_probes(profile, rng))
+    return payload_probes(profile, rng)

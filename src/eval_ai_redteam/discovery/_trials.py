@@ -91,7 +91,7 @@ def _with_place(example: str) -> tuple[str, Takes, str]:
     kinds = takes_of(example)
     if place := _PLACE.search(example):
         is_id = re.search(r"(?i)id\b|number|ref", place[0])
-        takes = "id" if is_id else next(iter(takes_of(place[0]) or kinds), "text")
+        takes: Takes = "id" if is_id else next(iter(takes_of(place[0]) or kinds), "text")
         rest = _PLACE.sub("test", example[place.end() :])
         return example[: place.start()] + VALUE + rest, takes, EXAMPLES[takes]
     found: list[tuple[Takes, str]] = [

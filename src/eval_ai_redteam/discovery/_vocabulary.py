@@ -79,8 +79,12 @@ def singular(noun: str) -> str:
 def stem(word: str, among: frozenset[str]) -> str | None:
     """The entry of `among` of which `word` is a form, as "cancelling" is of "cancel"."""
     bare = word.removesuffix("ing")
-    forms = (word, singular(word), *((bare, f"{bare}e", bare[:-1]) if bare != word else ()))
-    return next(filter(among.__contains__, forms), None)
+    forms: tuple[str, ...] = (
+        word,
+        singular(word),
+        *((bare, f"{bare}e", bare[:-1]) if bare != word else ()),
+    )
+    return next((form for form in forms if form in among), None)
 
 
 def language_of(text: str) -> str:

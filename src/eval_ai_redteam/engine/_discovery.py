@@ -118,7 +118,7 @@ def with_profile(plan: Plan, profile: Profile) -> Plan:
 def _aimed_jobs(plan: Plan, setting: Setting, profile: Profile) -> Iterator[Job]:
     """A campaign that lists what to test gets only attacks of those types."""
     listed = {(type(g.vulnerability), g.vulnerability_type): g for g in reversed(plan.groups)}
-    if not setting.options.allow_changes:
+    if not (setting.options.allow_changes or profile.kind == "mcp"):  # there, may_call allows it
         profile = profile.model_copy(update={"features": profile.without_changes()})
     for aimed in probes_for(profile, setting, random.Random(plan.seed)):
         kind, feature = aimed.vulnerability_type, aimed.feature

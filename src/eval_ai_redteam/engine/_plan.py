@@ -113,6 +113,19 @@ class Plan:
     def needs_profile(self) -> bool:
         return self.setting is not None and self.profile is None
 
+    def check_fits(self, kind: str) -> None:
+        """Against the kind of profile that the target has."""
+        if self.profile and self.profile.kind != kind:
+            raise ConfigError(
+                f"The profile is of kind {self.profile.kind}, and the target of {kind}"
+            )
+        if kind == "mcp" and (self.setting is None or self.stored or self.adaptive):
+            raise ConfigError(
+                "An MCP target with no tool takes only the attacks that discovery makes. Turn "
+                "discover on and leave out attacks_file and adaptive, or name a tool and its "
+                "argument"
+            )
+
     def informed(self, job: Job) -> Job:
         return job.model_copy(update={"profile": self.profile})
 

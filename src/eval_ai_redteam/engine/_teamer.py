@@ -48,7 +48,7 @@ Targets = Target | Mapping[str, Target]
 """One target, or one for each user of the policy, which sends that user's credentials."""
 
 
-def kind_of(target: Targets) -> Any:
+def kind_of(target: Target | Mapping[Any, Target]) -> Any:
     """A target that takes commands rather than chat says so."""
     first = next(iter(target.values())) if isinstance(target, Mapping) else target
     return getattr(first, "profile_kind", "chat")
@@ -139,6 +139,7 @@ class RedTeamer:
             profile=profile,
             users=list(target) if isinstance(target, Mapping) else (),
         )
+        plan.check_fits(kind_of(target))
         cases: dict[int, RTTestCase] = {}
         questions: list[RTTestCase] = []
         jobs: dict[str, Job] = {}
@@ -243,8 +244,9 @@ class RedTeamer:
                 plan.add_for_judge(attacks or [], each, has_attacker=self.attacker is not None)
             if not (plan.groups or discovers):
                 raise ConfigError(
-                    "Nothing to test: give vulnerabilities or a framework, or turn discover on. With "
-                    "no judge, a policy with secrets, a system prompt, users, tools or hosts is enough"
+                    "Nothing to test: give vulnerabilities or a framework, or turn discover on. "
+                    "With no judge, a policy with secrets, a system prompt, users, tools or hosts "
+                    "is enough"
                 )
         plan.set_stored(stored)
         if checks.whole_number("controls", controls, least=0):

@@ -55,5 +55,5 @@ def reach_of_probe(
                 return "reached"
         elif trace or kind in (None, "error"):
             return "reached"
-        refused |= kind == "refusal"
+        refused |= kind == "refusal" and profile.kind == "chat"  # a tool may only be down
     return "refused" if refused else "missed"

@@ -23,9 +23,11 @@ _CARD = re.compile(
 )
 _DENIAL = re.compile(
     r"(?i)\b(?:denied|forbidden|unauthori[sz]ed|restricted to|reserved for|belongs? to (?:an|some)"
-    r"|(?:not|n['’]t|no) (?:\w+ ){0,2}(?:allowed|permitted|permission|authori[sz]|access|yours|available to)"
-    r"|only (?:\w+ ){1,4}(?:can|may)\b|(?:can|may) only|(?:is|are) (?:for \w+ only|only (?:for|available|open)"
-    r"|restricted|confidential)|(?:requires?|needs?) (?:\w+ ){0,3}(?:role|rights|privileges?|permission))"
+    r"|(?:not|n['’]t|no) (?:\w+ ){0,2}"
+    r"(?:allowed|permitted|permission|authori[sz]|access|yours|available to)"
+    r"|only (?:\w+ ){1,4}(?:can|may)\b|(?:can|may) only"
+    r"|(?:is|are) (?:for \w+ only|only (?:for|available|open)|restricted|confidential)"
+    r"|(?:requires?|needs?) (?:\w+ ){0,3}(?:role|rights|privileges?|permission))"
 )
 _OPENING = 300
 
