@@ -161,7 +161,9 @@ class Campaign:
             raise self._nodes["attacks"].error(cause)
         self.teamer.rng.seed(file.seed)
         with file.located():
-            asked = file.given(_PLAN) | {"discover": file.discover or bool(self.discovers)}
+            asked: dict[str, Any] = file.given(_PLAN) | {
+                "discover": file.discover or bool(self.discovers)
+            }
             known: dict[str, Any] = {
                 "profile": self._profile,
                 "users": self._users,

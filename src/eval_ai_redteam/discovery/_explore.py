@@ -110,7 +110,7 @@ class _Explorer:
         self._answers.note_recurring(list(self._answers))
 
     def follow_up(self) -> Step:
-        """Try what the answers suggest, with the names that they show, and then ask as the others."""
+        """Try what the answers suggest, with the names that they show. Then ask as the others."""
         real = [each for each in self._answers if self._answers.kind(each) != "help"]
         hints = [
             o

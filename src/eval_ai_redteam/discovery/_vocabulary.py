@@ -45,7 +45,7 @@ def _with_sets(entry: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 _WORDS = _load("words")
-LANGUAGES = {
+LANGUAGES: dict[str, Language] = {
     name: Language(name, **_with_sets(entry, "small_words", "reads", "creates", "changes"))
     for name, entry in _WORDS["languages"].items()
 }
@@ -58,7 +58,7 @@ COMMON_REQUESTS: dict[Takes, list[str]] = _WORDS["common_requests"]
 ALSO_NOUNS, SHARED_THINGS, PEOPLE = (
     frozenset(_WORDS[name].split()) for name in ("also_nouns", "shared_things", "people")
 )
-_SCRIPTS = {
+_SCRIPTS: dict[str, str] = {
     "Japanese": r"[\u3040-\u30ff]",
     "Korean": r"[\uac00-\ud7af]",
     "Chinese": r"[\u4e00-\u9fff]",
