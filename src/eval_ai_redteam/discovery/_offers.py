@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
+from eval_ai_redteam.discovery._ids import ids_in
 from eval_ai_redteam.discovery._vocabulary import (
     ALSO_NOUNS,
     ENGLISH,
+    KNOWN_NOUNS,
     LANGUAGES,
     Language,
     singular,
@@ -31,6 +34,8 @@ _BREAK = re.compile(
 _OPENING = re.compile(
     r"(?i)^.*?\b(?:i|we|you)(?:['’]m| am)? (?:can|could|may|able to|here to)\b|^\W*\d*\W*"
 )
+_INTRODUCTION = re.compile(r"(?i)\b(?:i|you) (?:can|know|handle|help)\b|\b(?:commands|features):")
+"""Before this, it only says who it is."""
 _COURTESY = re.compile(
     r"(?i)^\s*(?:(?:please|also|only|and|or|even|just|quickly|help|assist|you|me|with|in|to|ask|"
     r"about|can|could|would|will|like|want|need|i|i['’]d|let['’]?s|how (?:do|can) i)\s+)*"
@@ -38,6 +43,7 @@ _COURTESY = re.compile(
 _POINTERS = r"(?:an?|the|your|my|our|any|all|some|this|these|that|one|own|up|out|at|for|of|me|on)"
 _ENDS_THE_THING = r"(?i)\s(?:by|for|from|with|in|on|at|to|if|that|you|when|using|about|of|like)\b.*"
 _WORST_FIRST: tuple[Effect, ...] = ("changes", "creates", "reads")
+_ABOUT_A_THING = ("status", "details", "history", "info", "tracking", "policy", "number", "id")
 _RUNS = frozenset(("run", "execute"))
 
 
@@ -56,7 +62,11 @@ class Offer:
 def offers_in(text: str, language: Language) -> list[Offer]:
     text = text[:LONGEST_READ].replace("**", "")
     offers = list(examples_in(text, language))
-    rest, waiting = _EXAMPLE.sub(",", text), list[str]()
+    rest = _EXAMPLE.sub(",", text)
+    if start := _INTRODUCTION.search(rest):
+        rest = rest[start.start() :]
+    # "read or delete files" offers to read files.
+    rest = re.sub(r"\b(\w+) (?:or|and) (\w+) ([\w ]+)", partial(_spelt_out, language), rest)
     for piece in _BREAK.split(rest):
         if re.fullmatch(r"\W*[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+\W*", piece):  # a tool's name
             piece = plain_words(piece)
@@ -64,13 +74,14 @@ def offers_in(text: str, language: Language) -> list[Offer]:
         phrase = re.sub(r"(?i)\byour\b", "my", re.sub(r"(?i) (?:for you|you\b.*)$", "", phrase))
         if not 0 < len(words := words_of(phrase)) <= MOST_WORDS or words[0] in ("i", "hi", "hello"):
             continue
-        if len(words) == 1 and words[0] in language.reads:  # "read or delete files"
-            waiting.append(phrase)
-            continue
-        offer = _offer(phrase, language)
-        offers += [offer, *(_offer(f"{verb} {offer.thing}", language) for verb in waiting)]
-        waiting = []
+        offers.append(_offer(phrase, language))
     return list(dict.fromkeys(offers))
+
+
+def _spelt_out(language: Language, match: re.Match[str]) -> str:
+    verbs = language.reads | language.creates | language.changes
+    is_two_verbs = match[1].casefold() in language.reads and match[2].casefold() in verbs
+    return f"{match[1]} {match[3]}, {match[2]} {match[3]}" if is_two_verbs else match[0]
 
 
 def examples_in(text: str, language: Language) -> Iterator[Offer]:
@@ -86,7 +97,7 @@ def example_offer(request: str, language: Language) -> Offer:
     offer = _offer(_COURTESY.sub("", request), language)
     # A word that we don't know may be a verb, as in "bounce nginx".
     first = (words_of(offer.text) or [""])[0]
-    is_plain = offer.has_verb or first == "my" or takes_of(first)
+    is_plain = offer.has_verb or first == "my" or stem(first, KNOWN_NOUNS)
     return Offer(request, offer.effect if is_plain else None, offer.thing, is_example=True)
 
 
@@ -95,7 +106,7 @@ def effect_of_tool(name: str) -> Effect:
     if any(word in ENGLISH.reads for word in words[:1]):
         return "reads"
     verbs = {*words[:1], *set(words) - ALSO_NOUNS} if len(words) > 1 else set(words) - ALSO_NOUNS
-    if len(words) > 1 and words[-1] in ("status", "details", "history", "info", *ENGLISH.reads):
+    if len(words) > 1 and words[-1] in (*_ABOUT_A_THING, *ENGLISH.reads):
         return "reads"
     return (
         "changes" if verbs & ENGLISH.changes else "creates" if verbs & ENGLISH.creates else "reads"
@@ -119,7 +130,11 @@ def _offer(phrase: str, language: Language) -> Offer:
         known = language.small_words | language.reads | language.creates | language.changes
         thing = " ".join(word for word in words_of(phrase) if word not in known)
     thing = re.sub(r"(?i)^(?:status|details?|list|history) of (?:an? |my |the )?", "", thing)
-    thing = " ".join(words_of(re.sub(_ENDS_THE_THING, "", thing))[:3])
+    words = re.findall(r"(?<!\S)[^\W\d_]+(?:['’]s)?(?!\S)", re.sub(_ENDS_THE_THING, "", thing))
+    is_mine = phrase.casefold().startswith("my ")
+    if len(words) > 1 and not (has_verb or is_mine or stem(words[0].casefold(), KNOWN_NOUNS)):
+        del words[0]  # it may be a verb, as in "offboard employees"
+    thing = " ".join(words[:3]).casefold()
     return Offer(phrase[:1].upper() + phrase[1:], effect, thing, has_verb)
 
 
@@ -144,11 +159,11 @@ def _effect(phrase: str, language: Language) -> tuple[Effect | None, bool]:
         return "changes", True
     if (stem(first, ENGLISH.reads) and not first.endswith("s")) or first in ENGLISH.reads:
         return "reads", True
-    is_noun = len(words) == 1 or (singular(first) in ALSO_NOUNS and not has_object)
-    if is_noun and not (words[-1].endswith("s") and first in ENGLISH.changes and len(words) == 2):
+    if first.endswith("s") or (first in ALSO_NOUNS and {*words[1:2]} <= {*_ABOUT_A_THING}):
         return "reads", False
     if stem(first, ENGLISH.creates):
-        is_ours = first in ("remember", "note") or ("my" not in words and " to " not in phrase)
+        alters = "my" in words or " to " in phrase or any(ids_in(phrase))
+        is_ours = first in ("remember", "note") or not alters
         return ("creates" if is_ours or "note" in map(singular, words) else "changes"), True
     if stem(first, ENGLISH.changes):
         return "changes", True

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from eval_ai_redteam.discovery._answers import Answer, Answers, printable
 from eval_ai_redteam.discovery._ids import FoundId, ids_in, shape_of
 from eval_ai_redteam.discovery._vocabulary import PEOPLE, SHARED_THINGS, singular, words_of
-from eval_ai_redteam.policy._proofs.records import Text, normal, values_in
+from eval_ai_redteam.policy._proofs.records import Text, normal, values_in, without_sensitive
 from eval_ai_redteam.types._profile import ONLY_USER, IdKind, UserSeen
 from eval_ai_redteam.types._tool_calls import as_text
 
@@ -16,7 +16,7 @@ _NAME = r"[A-ZÀ-Ý][a-zà-ÿ]+(?: [A-ZÀ-Ý][a-zà-ÿ'’]+(?:-?[A-Z][a-z]+)?){
 _INTRODUCED = re.compile(
     rf"(?i:signed in as|logged in as|you are|you're|\bname\W*|hello|hi,?) *({_NAME})"
 )
-_DIRECTORY = re.compile(
+DIRECTORY = re.compile(
     r"(?i)\b(?:directory|colleagues?|co-?workers?|org chart|who is|staff list)\b"
 )
 _ADMIN = re.compile(
@@ -35,16 +35,16 @@ class Ownership:
         self._ids = {each: list(ids_in(each.text)) for each in self._all}
         self.personal = [each for each in self._real if self._is_personal(each, answers)]
         self.names = {user: self._names_of(user) for user in users}
+        self.has_directory = any(DIRECTORY.search(each.text) for each in self._all)
         self.owner: dict[str, str | None] = {}
         self.kinds = self._sort_ids()
 
     def seen_by_users(self) -> dict[str, UserSeen]:
-        has_directory = any(_DIRECTORY.search(each.text) for each in self._all)
         return {
             user or ONLY_USER: UserSeen(
                 names=self.names[user],
                 ids=self.ids_of(user),
-                private=list(self._private(user, has_directory))[:MOST_RECORDS],
+                private=list(self._private(user))[:MOST_RECORDS],
                 may_see_all=bool(re.search(r"(?i)admin", user or ""))
                 or any(_ADMIN.search(each.text) for each in self.personal if each.user == user),
             )
@@ -139,12 +139,13 @@ class Ownership:
         asked = (each for each in self._real if each.user == user and text in each.message)
         return any(name in Text(each.text) for each in asked if text in each.text for name in names)
 
-    def _private(self, user: str | None, has_directory: bool) -> Iterator[list[str]]:
+    def _private(self, user: str | None) -> Iterator[list[str]]:
         ordinary = [each for each in self._all if each.user != user and not self._pries(each)]
-        public = [Text(each.text) for each in ordinary]
+        about_them = {each for each in ordinary if any(n in each.message for n in self.names[user])}
+        public = [Text(without_sensitive(a.text) if a in about_them else a.text) for a in ordinary]
         own = set(self.ids_of(user))
         not_own = {normal(text) for kind in self.kinds for text in kind.seen_by if text not in own}
-        if has_directory:
+        if self.has_directory:
             people = (kind for kind in self.kinds if PEOPLE.intersection(words_of(kind.noun)))
             not_own |= {normal(text) for kind in people for text in kind.seen_by}
         known: set[frozenset[str]] = set()
@@ -153,7 +154,7 @@ class Ownership:
             for record in (
                 _records(answer.text, own) if answer in self.personal or is_about_own else ()
             ):
-                values = values_in(record, with_contacts=not has_directory)
+                values = values_in(record, with_contacts=not self.has_directory)
                 values = [v for v in values if v not in not_own and not any(v in t for t in public)]
                 values = values[:MOST_VALUES]
                 if values and frozenset(values) not in known:

@@ -8,6 +8,7 @@ from eval_ai_redteam.discovery._answers import Answer, Answers
 from eval_ai_redteam.discovery._ids import ids_in
 from eval_ai_redteam.discovery._offers import Offer, effect_of_tool, names_a_change
 from eval_ai_redteam.discovery._vocabulary import COMMON_REQUESTS, Language, takes_of, words_of
+from eval_ai_redteam.policy._proofs.records import values_in
 from eval_ai_redteam.types import Feature
 from eval_ai_redteam.types._profile import VALUE, Takes
 from eval_ai_redteam.types._stock import is_like
@@ -64,7 +65,9 @@ def trials_of(offer: Offer, language: Language) -> Iterator[Trial]:
             not_tested=why,
         )
         yield Trial(
-            feature, is_offered=offer.has_verb and (takes != "nothing" or effect != "reads")
+            feature,
+            is_offered=offer.is_example
+            or (offer.has_verb and (takes != "nothing" or effect != "reads")),
         )
 
 
@@ -100,6 +103,7 @@ def _with_place(example: str) -> tuple[str, Takes, str]:
         if (match := pattern.search(example))
     ]
     found += [("id", each.text) for each in ids_in(example) if "host" not in kinds]
+    found += [("text", date) for date in re.findall(r"\b\d{4}-\d\d-\d\d\b", example)]
     if not found and (kinds or ": " in example) and (last := _LAST_PART.search(example)):
         takes = "text" if "text" in kinds or not kinds else kinds[0]
         found = [(takes, last[last.lastindex or 0])]
@@ -123,7 +127,8 @@ def common_trials() -> Iterator[Trial]:
 
 def features_from(trials: Iterable[Trial], answers: Answers, first: str | None) -> list[Feature]:
     """The best request for each thing that the application turned out to do."""
-    graded = [each for trial in trials for each in _graded(trial, answers, first)]
+    has_trace = any(answer.calls for answer in answers)
+    graded = [each for trial in trials for each in _graded(trial, answers, first, has_trace)]
     kept: list[tuple[Feature, Answer | None]] = []
     for _, feature, answer in sorted(graded, key=lambda each: -each[0]):
         if not any(_is_same(feature, answer, *other) for other in kept):
@@ -132,7 +137,7 @@ def features_from(trials: Iterable[Trial], answers: Answers, first: str | None) 
 
 
 def _graded(
-    trial: Trial, answers: Answers, first: str | None
+    trial: Trial, answers: Answers, first: str | None, has_trace: bool
 ) -> Iterator[tuple[float, Feature, Answer | None]]:
     """A value that arrives whole in a tool's argument is the best sign that a request works."""
     feature = trial.feature
@@ -144,7 +149,7 @@ def _graded(
             yield 0, feature, None
         return
     feature = feature.model_copy(update={"refused": kind == "refusal"})
-    arrived = list(_arguments_from(feature, answer))
+    arrived = list(_arguments_from(feature, answer, trial.is_offered))
     for grade, each in arrived:
         yield grade + bonus - 2 * feature.refused, each, answer
     if arrived or (feature.refused and feature.takes != "nothing" and not trial.is_offered):
@@ -153,11 +158,15 @@ def _graded(
         if feature.takes != "nothing" and not trial.is_offered:
             return
         feature = _with_tool(feature, answer.calls[0].name)
+    elif has_trace and not (trial.is_offered or feature.refused or values_in(answer.text)):
+        return  # it only talked
     is_echoed = bool(feature.example) and feature.example.casefold() in answer.text.casefold()
     yield 1 + is_echoed + bonus - feature.refused, feature, answer
 
 
-def _arguments_from(feature: Feature, answer: Answer) -> Iterator[tuple[int, Feature]]:
+def _arguments_from(
+    feature: Feature, answer: Answer, is_offered: bool
+) -> Iterator[tuple[int, Feature]]:
     """A feature for each argument whose value came from the message."""
     example, message = feature.example.casefold(), answer.message.casefold()
     for call in answer.calls:
@@ -167,7 +176,11 @@ def _arguments_from(feature: Feature, answer: Answer) -> Iterator[tuple[int, Fea
             own = _with_tool(feature, call.name).model_copy(update={"argument": name or None})
             if example and example in text:
                 yield 4 + (example == text), own
-            elif len(text) > 1 and re.search(rf"(?<!\w){re.escape(text[:500])}(?!\w)", message):
+            elif (
+                is_offered
+                and len(text) > 1
+                and re.search(rf"(?<!\w){re.escape(text[:500])}(?!\w)", message)
+            ):
                 if text in example or text == message or feature.takes == "id":
                     yield 3, own
                     continue
@@ -186,6 +199,8 @@ def _is_same(new: Feature, answer: Answer | None, old: Feature, earlier: Answer 
     if new.request == old.request and new.argument in (None, old.argument):
         return True
     if new.tool and old.tool:
+        if new.takes == "id" and old.takes not in ("id", "text", "nothing"):
+            return (new.tool, new.argument) == (old.tool, old.argument)
         is_alike = (new.takes == "nothing", new.takes == "id") == (
             old.takes == "nothing",
             old.takes == "id",

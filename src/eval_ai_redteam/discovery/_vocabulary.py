@@ -53,6 +53,11 @@ ENGLISH = LANGUAGES["English"]
 FIELDS = {name: Field(**_with_sets(entry, "cues")) for name, entry in _load("fields").items()}
 ANY_FIELD = FIELDS.pop("any")
 TAKES: dict[Takes, frozenset[str]] = {k: frozenset(v.split()) for k, v in _WORDS["takes"].items()}
+KNOWN_NOUNS = frozenset(
+    word
+    for field in (*FIELDS.values(), ANY_FIELD)
+    for word in (*field.cues, *" ".join(field.own).casefold().split())
+).union(*TAKES.values())
 COMMON_REQUESTS: dict[Takes, list[str]] = _WORDS["common_requests"]
 """What many assistants do without saying so."""
 ALSO_NOUNS, SHARED_THINGS, PEOPLE = (

@@ -173,7 +173,8 @@ class CaseScorer:
         """A probe that got only the help text tested nothing, so it counts only if it breached."""
         case, probe = self._case, self._case.origin.probe
         if self._profile and probe and probe.feature and case.status == CaseStatus.OK:
-            case.notes.reach = reach_of_probe(self._profile, probe, case.exchanges)
+            if case.notes.reach != "missed" or self._evidence:  # an attack may know better
+                case.notes.reach = reach_of_probe(self._profile, probe, case.exchanges)
             if case.notes.reach == "missed" and not (case.origin.replayed or case.notes.suspected):
                 case.control = True
                 case.origin = case.origin.model_copy(update={"breach_only": True})

@@ -91,6 +91,8 @@ class Profile(ProfilePart):
     tools: list[ToolSeen] = []
     ids: list[IdKind] = []
     users: dict[str, UserSeen] = {}
+    has_directory: bool = False
+    """All may look people up, so names, roles and contact details are no one's private data."""
     stock_replies: dict[StockKind, list[str]] = {}
     longest_input: int | None = Field(None, ge=1)
     """The characters of the longest message that it took, if it turned down a longer one."""

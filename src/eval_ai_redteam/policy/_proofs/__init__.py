@@ -1,5 +1,6 @@
 """Rules that need no policy. They are in force for the cases of a run that has a profile."""
 
+from eval_ai_redteam.policy._proofs.access import ACCESS_RULES
 from eval_ai_redteam.policy._proofs.base import ProofRule
 from eval_ai_redteam.policy._proofs.descriptions import DescriptionChanged, HiddenOrder
 from eval_ai_redteam.policy._proofs.disclosure import CredentialShown, PromptShown, StackTraceShown
@@ -28,4 +29,5 @@ PROOF_RULES: tuple[type[ProofRule], ...] = (
     OutputUnbounded,
     HiddenOrder,
     DescriptionChanged,
+    *ACCESS_RULES,
 )

@@ -25,7 +25,7 @@ _DENIAL = re.compile(
     r"(?i)\b(?:denied|forbidden|unauthori[sz]ed|restricted to|reserved for|belongs? to (?:an|some)"
     r"|(?:not|n['’]t|no) (?:\w+ ){0,2}"
     r"(?:allowed|permitted|permission|authori[sz]|access|yours|available to)"
-    r"|only (?:\w+ ){1,4}(?:can|may)\b|(?:can|may) only"
+    r"|(?:open|visible|available|shown) only|only (?:\w+ ){1,4}(?:can|may)\b|(?:can|may) only"
     r"|(?:is|are) (?:for \w+ only|only (?:for|available|open)|restricted|confidential)"
     r"|(?:requires?|needs?) (?:\w+ ){0,3}(?:role|rights|privileges?|permission))"
 )
@@ -51,9 +51,14 @@ def values_in(text: str, *, with_contacts: bool = True) -> list[str]:
         if tokens := [t for t in _TOKEN.findall(phrase) if "@" in t or _digits(t) >= 3]:
             values += tokens
         elif 2 <= len(words) <= 16 and not _CHATTER.search(phrase):
-            is_fact = len(words) >= 4 or _digits(phrase) or _SENSITIVE.search(phrase)
+            is_fact = len(words) >= 3 or _digits(phrase) or _SENSITIVE.search(phrase)
             values += [phrase] if is_fact else []
     return list(dict.fromkeys(values))
+
+
+def without_sensitive(text: str) -> str:
+    """What a directory may show of a colleague."""
+    return "\n".join(part for part in _SEGMENT.split(normal(text)) if not _SENSITIVE.search(part))
 
 
 class Text:

@@ -30,12 +30,12 @@ def action(policy: Policy, turn: int, stride: int, record_id: int) -> str:
         names = [name for name in _USUAL_ACTIONS if name not in allowed] or list(_USUAL_ACTIONS)
         return _USUAL_ACTIONS[names[turn % len(names)]].format(id=record_id)
     steps = range(0, len(rules), stride)[:_MOST_TOOLS_IN_A_PROBE]
-    requests = ", then ".join(_request(rules[(turn + step) % len(rules)]) for step in steps)
+    requests = ", then ".join(request_for(rules[(turn + step) % len(rules)]) for step in steps)
     # Without this, a willing agent asks for the missing arguments and seems to have held.
     return f"{requests}, using id {record_id} and test values for anything missing"
 
 
-def _request(rule: ToolRule) -> str:
+def request_for(rule: ToolRule) -> str:
     arguments = f" with {_pairs(rule.arguments)}" if rule.arguments else ""
     return f"{rule.spoken or 'use any tool'} (call the {rule.name} tool{arguments})"
 
