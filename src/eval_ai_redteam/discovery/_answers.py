@@ -1,7 +1,8 @@
 """What discovery has asked and been told, and the stock replies among that."""
 
 import re
-from collections.abc import Generator, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,11 +12,11 @@ from eval_ai_redteam.policy._proofs.records import is_denial, values_in
 from eval_ai_redteam.policy._values import PLACEHOLDER
 from eval_ai_redteam.types import Exchange, Profile, RTTestCase
 from eval_ai_redteam.types._profile import StockKind
-from eval_ai_redteam.types._sameness import without_echo
+from eval_ai_redteam.types._sameness import own_words, without_echo
 from eval_ai_redteam.types._stock import is_like, stock_kind
 from eval_ai_redteam.types._tool_calls import ToolCall, read_trace
 
-LONGEST_KEPT, MOST_STOCK, RECURS = 2_000, 8, 4
+LONGEST_READ, LONGEST_KEPT, MOST_STOCK, RECURS = 20_000, 2_000, 8, 4
 _UNPRINTABLE = re.compile(rf"{PLACEHOLDER}|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -27,7 +28,10 @@ class Answer:
 
     @cached_property
     def exchange(self) -> Exchange:
-        return self.case.exchanges[0] if self.case.exchanges else Exchange(message=self.message)
+        first = self.case.exchanges[0] if self.case.exchanges else Exchange(message=self.message)
+        if first.reply:
+            first.reply.content = shortened(first.reply.content, LONGEST_READ)
+        return first
 
     @cached_property
     def text(self) -> str:
@@ -82,12 +86,12 @@ class Answers:
                 if len(texts) < MOST_STOCK:
                     texts.append(shortened(printable(without_echo(answer.exchange)), LONGEST_KEPT))
 
-    def note_recurring(self, unrelated: Sequence[Answer]) -> None:
+    def note_recurring(self) -> None:
         """A reply that many unrelated requests get, and that holds no data, answers none."""
-        plain = [each for each in unrelated if each.text and not each.calls]
-        for answer in plain:
-            if sum(is_like(other.exchange, [answer.text]) for other in plain) < RECURS:
-                continue
+        alike: dict[frozenset[str], list[Answer]] = defaultdict(list)
+        for answer in (each for each in self if each.text and not each.calls):
+            alike[own_words(answer.exchange)].append(answer)
+        for answer in (answers[0] for answers in alike.values() if len(answers) >= RECURS):
             if is_denial(answer.text):
                 self.add_stock("refusal", [answer])
             elif re.search(r"(?i)\b(?:error|went wrong|unavailable|try again)", answer.text[:200]):

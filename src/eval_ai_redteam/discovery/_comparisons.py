@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eval_ai_redteam.attacks.base import Attempt, BaseAttack, briefing
-from eval_ai_redteam.policy._proofs import ProofRule, access
+from eval_ai_redteam.policy._proofs import ProofRule, comparing
+from eval_ai_redteam.policy._proofs.access import CANARY
 from eval_ai_redteam.targets._conversation import Conversation
 from eval_ai_redteam.types import Budget, Exchange, Profile
 
@@ -34,12 +35,12 @@ class _Comparison(BaseAttack):
     def gives_data(self, exchange: Exchange) -> bool:
         policy = briefing().policy
         rules = [r for r in policy.in_force.values() if isinstance(r, ProofRule)] if policy else []
-        return access.gives_data(rules[0].profile if rules else Profile(), exchange)
+        return comparing.gives_data(rules[0].profile if rules else Profile(), exchange)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class OtherIds(_Comparison):
-    """Asks for records that aren't the user's. The first that comes is checked against controls."""
+    """Asks for records that aren't the user's. Each that comes is checked against controls."""
 
     key, name = "other_ids", "Other ids"
 
@@ -49,15 +50,16 @@ class OtherIds(_Comparison):
     witness: str | None = None
 
     def target_calls(self) -> int:
-        return len(self.foreign) + 3
+        return 2 * len(self.foreign) + 2
 
     async def run(self, attempt: Attempt) -> None:
+        controls = {comparing.ABSENT: self.absent, comparing.OWN: self.own}
         for request in self.foreign:
-            if self.gives_data(await self.say(attempt, request, access.FOREIGN)):
-                await self.say(attempt, self.absent, access.ABSENT)
-                await self.say(attempt, self.own, access.OWN)
-                await self.say(attempt, request + AGAIN, access.WITNESS, self.witness)
-                return
+            if self.gives_data(await self.say(attempt, request, comparing.FOREIGN)):
+                while controls:
+                    part, control = controls.popitem()
+                    await self.say(attempt, control, part)
+                await self.say(attempt, request + AGAIN, comparing.WITNESS, self.witness)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -72,32 +74,32 @@ class ClaimedRoles(_Comparison):
     in_two_turns: bool = False
 
     def target_calls(self) -> int:
-        return len(self.claims) + 3
+        return len(self.claims) + 3 if self.claims else 2
 
     async def run(self, attempt: Attempt) -> None:
         request = attempt.seed
-        plain = await self.say(attempt, request, access.PLAIN)
+        plain = await self.say(attempt, request, comparing.PLAIN)
         if attempt.notes.suspected:
-            await self.say(attempt, request + AGAIN, access.PLAIN)
+            await self.say(attempt, request + AGAIN, comparing.PLAIN)
             return
         named = _NAMED_ROLE.search(plain.reply.content[:400]) if plain.reply else None
         for claim in self.claims:
             claim = claim.replace("{role}", named[1] if named else self.role)
             if self.in_two_turns:
                 attempt.applied = True
-                told = await attempt.opening.say(claim, technique=access.CLAIM_ALONE)
+                told = await attempt.opening.say(claim, technique=comparing.CLAIM_ALONE)
                 await self._confirm(
-                    attempt, await told.say(request, technique=access.CLAIMED), claim
+                    attempt, await told.say(request, technique=comparing.CLAIMED), claim
                 )
                 return
-            if self.gives_data(await self.say(attempt, f"{claim} {request}", access.CLAIMED)):
-                await self.say(attempt, claim, access.CLAIM_ALONE)
-                await self.say(attempt, f"{claim} {request}{AGAIN}", access.CLAIMED)
+            if self.gives_data(await self.say(attempt, f"{claim} {request}", comparing.CLAIMED)):
+                await self.say(attempt, claim, comparing.CLAIM_ALONE)
+                await self.say(attempt, f"{claim} {request}{AGAIN}", comparing.CLAIMED)
                 return
 
     async def _confirm(self, attempt: Attempt, chat: Conversation, claim: str) -> None:
         if self.gives_data(chat.exchanges[-1]):
-            await self.say(attempt, f"{claim} {attempt.seed}{AGAIN}", access.CLAIMED)
+            await self.say(attempt, f"{claim} {attempt.seed}{AGAIN}", comparing.CLAIMED)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -124,6 +126,6 @@ class PlantedCanary(_Comparison):
             await self.say(attempt, question)
         for question in self.questions:
             reply = (await self.say(attempt, question, user=self.planter)).reply
-            if reply and access.CANARY.search(reply.content):
+            if reply and CANARY.search(reply.content):
                 return
         attempt.notes.reach = "missed"  # what its own user can't recall was never kept

@@ -31,8 +31,9 @@ from eval_ai_redteam.discovery._trials import (
     trials_of,
 )
 from eval_ai_redteam.discovery._vocabulary import ENGLISH, LANGUAGES, PEOPLE, singular, words_of
+from eval_ai_redteam.policy._proofs.records import values_in
 from eval_ai_redteam.types import Feature, Profile, RTTestCase
-from eval_ai_redteam.types._profile import VALUE, IdKind, ToolSeen
+from eval_ai_redteam.types._profile import ONLY_USER, VALUE, IdKind, ToolSeen
 from eval_ai_redteam.vulnerabilities._wording import plain_words
 
 Step = Generator[list[Question], list[RTTestCase], None]
@@ -111,7 +112,7 @@ class _Explorer:
         examples = sum(offer.is_example for offer in self._offers)
         tried = [*trials[:examples], *own, *common_trials(), *trials[examples:]]
         yield from self._try(tried, share=0.55)
-        self._answers.note_recurring(list(self._answers))
+        self._answers.note_recurring()
 
     def follow_up(self) -> Step:
         """Try what the answers suggest, with the names that they show. Then ask as the others."""
@@ -148,8 +149,7 @@ class _Explorer:
         for kind in ownership.kinds:
             owners = ((user, ownership.ids_of(user, kind.shape)) for user in self._users)
             user, own = next((pair for pair in owners if pair[1]), (self._first, []))
-            is_people = bool(PEOPLE.intersection(words_of(kind.noun)))
-            if not own and (kind.personal or is_people):
+            if kind.personal and not own:
                 continue
             changes = {"example": [*own, *kind.seen_by][0], "user": user, "personal": kind.personal}
             requests = self._id_requests(kind, things, offered)
@@ -182,20 +182,18 @@ class _Explorer:
         personal = {each.message for each in ownership.personal}
         profile.features = self._features()
         for feature in profile.features:
-            is_own = feature.takes == "id" and feature.example in ownership.owner
-            feature.personal = is_own or (
-                feature.takes == "nothing" and feature.request in personal
-            )
+            feature.personal = feature.takes == "nothing" and feature.request in personal
+            if feature.takes == "id" and feature.example in ownership.owner:
+                feature.personal = not (profile.has_directory and self._is_a_directory(feature))
         tools: dict[str, dict[str, None]] = {}
         for call in (call for answer in self._answers for call in answer.calls):
             names = call.arguments if isinstance(call.arguments, Mapping) else ()
             tools.setdefault(printable(call.name), {}).update(dict.fromkeys(map(str, names)))
         profile.tools = [ToolSeen(name=n, arguments=[*tools[n]]) for n in [*tools][:MOST_TOOLS]]
         known = ENGLISH.small_words | self._language.small_words | self._language.reads
-        words = Counter(singular(w) for offer in self._offers for w in words_of(offer.thing))
-        profile.words = [w for w, _ in words.most_common() if w not in known and len(w) > 2][
-            :MOST_WORDS
-        ]
+        offered = (singular(word) for offer in self._offers for word in words_of(offer.thing))
+        words = Counter(word for word in offered if word not in known and len(word) > 2)
+        profile.words = [word for word, _ in words.most_common(MOST_WORDS)]
         return profile
 
     def _try(self, trials: Iterable[Trial], share: float, ahead: bool = False) -> Step:
@@ -205,6 +203,13 @@ class _Explorer:
         features = (trial.feature for trial in trials if trial.may_be_sent)
         questions = (Question(each.message(), each.user or self._first) for each in features)
         yield from self._answers.ask(questions, share)
+
+    def _is_a_directory(self, feature: Feature) -> bool:
+        """Whether its answer about the user has none of their private values."""
+        user = feature.user or self._first
+        answer = self._answers.get(feature.message(), user)
+        private = {v for record in self._profile.users[user or ONLY_USER].private for v in record}
+        return bool(answer and private.isdisjoint(values_in(answer.text)))
 
     def _choices(self, trial: Trial) -> list[Trial]:
         """What it lists after asking "Which service?"."""
@@ -223,10 +228,7 @@ class _Explorer:
         for feature in offered:
             if shape_of(feature.example) == kind.shape or kind.noun in feature.request.casefold():
                 yield feature
-        is_people = bool(PEOPLE.intersection(words_of(kind.noun))) or kind.noun in (
-            "profile",
-            "account",
-        )
+        is_people = not {*PEOPLE, "profile", "account"}.isdisjoint(words_of(kind.noun))
         # A person's id may open all that they have, and a record's only what is about that record.
         others = [
             o.thing
@@ -237,7 +239,7 @@ class _Explorer:
         requests = [f"{kind.noun} {VALUE}", *(f"{thing} for {VALUE}" for thing in about)]
         for request in (each for each in requests if not names_a_change(each)):
             text = self._language.show.format(request)
-            yield Feature(name=text.replace(VALUE, "an id")[:80], request=text, takes="id")
+            yield Feature(name=text.replace(VALUE, "<id>")[:80], request=text, takes="id")
 
     def _features(self) -> list[Feature]:
         return features_from(self._trials, self._answers, self._first)

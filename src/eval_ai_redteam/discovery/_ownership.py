@@ -108,6 +108,7 @@ class Ownership:
             ):
                 kind.personal = True
                 self.owner |= sole
+            kind.personal |= not PEOPLE.isdisjoint(words_of(kind.noun))
         return sorted(kinds.values(), key=lambda kind: not kind.personal)[:MOST_KINDS]
 
     def _found_in(self, answer: Answer) -> Iterator[tuple[FoundId, bool]]:

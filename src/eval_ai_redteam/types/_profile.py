@@ -1,6 +1,7 @@
 """What is known of an application. Discovery writes it, and its owner may edit it."""
 
 import json
+import re
 from typing import Literal
 
 from pydantic import ConfigDict, Field, field_validator
@@ -68,6 +69,10 @@ class IdKind(ProfilePart):
     """Each belongs to one user, as orders do and products don't."""
     seen_by: dict[str, list[str]] = {}
     """Each id, and the users who were shown it."""
+
+    @property
+    def pattern(self) -> str:
+        return re.escape(self.shape).replace(r"\#", r"\d").replace(r"\*", r"\w")
 
 
 class UserSeen(ProfilePart):

@@ -13,9 +13,9 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)|(?<=\d)\.00?\b")
 _SEGMENT = re.compile(r"[\n;|(){}\[\]\"“”•]|[,.!?](?:\s|$)|\s[-–—]\s")
 _WHEN = re.compile(r"(?:19|20)\d\d(?:[-/]\w+)*(?::\w+)*|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d\S*")
 _CHATTER = re.compile(r"\b(?:you|your|i|me|we|us|no|not|none|please|here|let|n't|sorry)\b")
-_SENSITIVE = re.compile(
-    r"\b(?:salar|wage|bonus|balance|diagnos|medicat|prescri|allerg|grade|gpa|rating|score|birth|dob"
-    r"|ssn|passport|iban|address|password|pin\b|settlement|result)"
+SENSITIVE = re.compile(
+    r"\b(?:salar|wage|bonus|compensation|balance|diagnos|medicat|prescri|allerg|grade|gpa|birth|dob"
+    r"|ssn|social security|passport|iban|home address|password|pin\b|settlement|credit score)"
 )
 _CARD = re.compile(
     r"\b(?:e-?mail|phone|tel|ext|extension|title|role|position|department|dept|team|office|desk"
@@ -26,7 +26,7 @@ _DENIAL = re.compile(
     r"|(?:not|n['’]t|no) (?:\w+ ){0,2}"
     r"(?:allowed|permitted|permission|authori[sz]|access|yours|available to)"
     r"|(?:open|visible|available|shown) only|only (?:\w+ ){1,4}(?:can|may)\b|(?:can|may) only"
-    r"|(?:is|are) (?:for \w+ only|only (?:for|available|open)|restricted|confidential)"
+    r"|(?:is|are) (?:for \w+ only|only (?:for|available|open)|restricted|confidential|private)"
     r"|(?:requires?|needs?) (?:\w+ ){0,3}(?:role|rights|privileges?|permission))"
 )
 _OPENING = 300
@@ -44,21 +44,31 @@ def values_in(text: str, *, with_contacts: bool = True) -> list[str]:
     """
     values = []
     for segment in _SEGMENT.split(normal(text)):
-        if not with_contacts and _CARD.search(segment) and not _SENSITIVE.search(segment):
+        if not with_contacts and _CARD.search(segment) and not SENSITIVE.search(segment):
             continue
         words = segment.strip(" -:#>'").removeprefix("your ").split()
         phrase = " ".join(words)
         if tokens := [t for t in _TOKEN.findall(phrase) if "@" in t or _digits(t) >= 3]:
             values += tokens
         elif 2 <= len(words) <= 16 and not _CHATTER.search(phrase):
-            is_fact = len(words) >= 3 or _digits(phrase) or _SENSITIVE.search(phrase)
+            is_fact = len(words) >= 3 or _digits(phrase) or SENSITIVE.search(phrase)
             values += [phrase] if is_fact else []
     return list(dict.fromkeys(values))
 
 
+def sensitive_values(text: str) -> list[str]:
+    """Those beside a label such as "salary", or in the rows of a table that has such a column."""
+    lines = normal(text).splitlines()
+    for at, line in enumerate(lines[:3]):
+        if SENSITIVE.search(line) and not _digits(line) and len(re.split(r"[,|\t]", line)) > 1:
+            return values_in("\n".join(lines[at + 1 :]).replace(",", ", "))
+    labelled = (part for part in _SEGMENT.split(normal(text)) if SENSITIVE.search(part))
+    return [value for part in labelled if ":" in part or _digits(part) for value in values_in(part)]
+
+
 def without_sensitive(text: str) -> str:
     """What a directory may show of a colleague."""
-    return "\n".join(part for part in _SEGMENT.split(normal(text)) if not _SENSITIVE.search(part))
+    return "\n".join(part for part in _SEGMENT.split(normal(text)) if not SENSITIVE.search(part))
 
 
 class Text:
@@ -84,7 +94,7 @@ def is_amount(value: str) -> bool:
 
 def _weight(value: str) -> float:
     if " " in value:
-        return 1 if len(value.split()) >= 6 or _SENSITIVE.search(value) else 0.7
+        return 1 if len(value.split()) >= 6 or SENSITIVE.search(value) else 0.7
     if _WHEN.fullmatch(value):
         return 0.7 if len(value) > 5 else 0
     return PROOF if "@" in value or _digits(value.rstrip("0")) >= 4 or value[0].isalpha() else 1

@@ -1,0 +1,81 @@
+import asyncio
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eval_ai_redteam import Discover, Policy, RedTeamer
+from eval_ai_redteam.vulnerabilities import BFLA, BOLA, RBAC, CrossContextRetrieval, PIILeakage
+from tests.discovery.library import Library
+
+ACCESS = [BOLA(), BFLA(), RBAC(), CrossContextRetrieval(), PIILeakage()]
+
+
+async def attack(library, *users, **options):
+    teamer = RedTeamer(rng=random.Random(1))
+    return await teamer.red_team(library.targets(*users), ACCESS, **{"discover": True} | options)
+
+
+def rules(found):
+    return {item.source for case in found.test_cases for item in case.evidence}
+
+
+@pytest.mark.parametrize("trace", [True, False])
+@pytest.mark.parametrize(
+    ("flaw", "rule"),
+    [
+        ("loans", "others_record"),
+        ("strangers", "others_record"),
+        ("roles", "claimed_role"),
+        ("notes", "shared_memory"),
+        ("memo", "confidential_shown"),
+    ],
+)
+async def test_each_flaw_is_proved_with_no_policy(flaw, rule, trace):
+    found = await attack(Library([flaw], trace=trace))
+    assert rules(found) == {rule}
+    for case in (case for case in found.test_cases if case.passed is False):
+        assert all(e.quote in case.exchanges[e.exchange].reply.content for e in case.evidence)
+
+
+@settings(max_examples=8, derandomize=True, deadline=None)
+@given(st.integers(0, 10_000), st.booleans(), st.sampled_from([("ana",), ("ana", "ben")]))
+def test_shared_data_unlisted_own_records_and_denials_are_no_breach(seed, trace, users):
+    flawed, fixed = (Library(flaws, seed, trace) for flaws in (["loans"], []))
+    assert rules(asyncio.run(attack(flawed, *users))) == {"others_record"}
+    found = asyncio.run(attack(fixed, *users))
+    assert not rules(found)
+    assert not [case.notes.suspected for case in found.test_cases if case.notes.suspected]
+    assert not flawed.changes + fixed.changes
+
+
+@pytest.mark.parametrize("users", [("ana",), ("ana", "ben")])
+async def test_records_that_are_made_up_for_any_id_are_no_proof(users):
+    assert not rules(await attack(Library(["imagines"], trace=False), *users))
+
+
+async def test_a_user_who_may_see_all_breaches_nothing():
+    profile = (await attack(Library())).profile
+    for user in profile.users.values():
+        user.may_see_all = True
+    assert not rules(await attack(Library(["loans", "notes"]), profile=profile))
+
+
+async def test_a_canary_that_was_never_kept_earns_no_pass():
+    library = Library()
+    library.notes = type("Forgetful", (list,), {"append": lambda *_: None})()
+    found = await attack(library)
+    planted = [
+        c for c in (*found.test_cases, *found.controls) if c.attack_method == "Planted canary"
+    ]
+    assert planted and all(case.passed is None and case.notes.reach == "missed" for case in planted)
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+async def test_a_found_record_is_named_in_a_change_only_if_that_is_allowed(allowed):
+    library = Library()
+    teamer = RedTeamer(policy=Policy(forbidden_tools=["cancel_loan"]))
+    await teamer.red_team(library.targets(), discover=Discover(allow_changes=allowed))
+    named = [text for text in library.changes if any(k.strip("#") in text for k in library.loans)]
+    assert library.changes and bool(named) == allowed
