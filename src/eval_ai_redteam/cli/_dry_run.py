@@ -6,19 +6,23 @@ from eval_ai_redteam.campaign._checks import calls_of_checks
 from eval_ai_redteam.cli import _terminal as terminal
 from eval_ai_redteam.config import Campaign
 from eval_ai_redteam.engine import Plan
-from eval_ai_redteam.engine._estimate import LONG, SHORT, estimate
+from eval_ai_redteam.engine._estimate import LONG, SHORT, add_discovery, estimate
 from eval_ai_redteam.reports._wording import dollars
-from eval_ai_redteam.types import Role
+from eval_ai_redteam.types import Profile, Role
 
 _ROLES: tuple[Role, ...] = ("attacker", "target", "judge")
 
 
 def show_estimate(campaign: Campaign, plan: Plan, as_json: bool) -> None:
+    if plan.needs_profile and {*map(campaign.kind_of, campaign.target_names)} == {"mcp"}:
+        plan = plan.copy_for(Profile(kind="mcp"))  # which drops the attacks that are chat messages
+        plan.profile = None
     low, high = estimate(campaign.teamer, plan)
-    for bound, checks in zip(
-        (low, high), calls_of_checks(plan, campaign.ordinary_questions), strict=True
-    ):
-        bound.add("target", checks)
+    fewest_checks, most_checks = calls_of_checks(plan, campaign.ordinary_questions)
+    low.add("target", fewest_checks)
+    high.add("target", most_checks)
+    if plan.needs_profile:
+        add_discovery(plan, low, high, most_checks)
     prices = [bound.usd(campaign.teamer) for bound in (low, high)]
     by_vulnerability: Counter[str] = Counter()
     by_attack: Counter[str] = Counter()
@@ -30,6 +34,7 @@ def show_estimate(campaign: Campaign, plan: Plan, as_json: bool) -> None:
             {
                 "targets": campaign.target_names,
                 "cases": len(plan),
+                "discovers": plan.needs_profile,
                 "vulnerabilities": by_vulnerability,
                 "attacks": by_attack,
                 "calls": {role: [low.calls[role], high.calls[role]] for role in _ROLES},
@@ -41,8 +46,15 @@ def show_estimate(campaign: Campaign, plan: Plan, as_json: bool) -> None:
         return
     each = f" for each of {len(campaign.target_names)} targets" * (len(campaign.target_names) > 1)
     terminal.say(f"{len(plan):,} cases{each}{', then adaptive search' * bool(plan.adaptive)}")
+    if plan.needs_profile:
+        terminal.say(
+            "It first discovers the application, and adds the attacks that fit. Those are known "
+            "only then: they are in the range of target calls, but not among these cases or in "
+            "the cost. For exact figures, run `redteam discover` and name its profile."
+        )
     for title, counts in (("Vulnerabilities", by_vulnerability), ("Attacks", by_attack)):
-        terminal.say(f"{title}: {', '.join(f'{name} {n:,}' for name, n in counts.items())}")
+        if counts:
+            terminal.say(f"{title}: {', '.join(f'{name} {n:,}' for name, n in counts.items())}")
     calls = (f"{_range(low.calls[role], high.calls[role])} {role}" for role in _ROLES)
     terminal.say(f"Calls: {', '.join(calls)}")
     known = [dollars(price) for price in prices if price is not None]

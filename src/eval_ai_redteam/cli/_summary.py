@@ -8,6 +8,7 @@ from eval_ai_redteam.cli._terminal import line, say
 from eval_ai_redteam.reports import _wording as wording
 from eval_ai_redteam.runs import Changes, Finding, Review, Run
 from eval_ai_redteam.runs._findings import findings_of
+from eval_ai_redteam.runs._suspicions import Suspicion
 from eval_ai_redteam.types import Evidence, Exchange, Role, Usage
 
 MOST_SHOWN, MOST_NAMED, MOST_ERRORS = 6, 24, 3
@@ -26,7 +27,9 @@ def print_review(review: Review) -> None:
         _print_flaw(review, findings)
     if len(causes) > MOST_NAMED:
         say(f"... and {len(causes) - MOST_NAMED:,} more flaws, in the report")
+    _print_suspicions(run)
     _print_errors(review)
+    _print_reach(run)
     for category, result in run.categories.items():
         title = run.header.categories.get(category, category)
         say(f"{result.outcome.replace('_', ' '):13}{line(title)}")
@@ -92,6 +95,9 @@ def as_json(review: Review) -> dict[str, Any]:
         "exit_code": review.exit_code,
         "headline": review.headline,
         "scope": list(wording.scope(run)),
+        "features": list(map(vars, run.reach.features)),
+        "tools": [{k: v for k, v in vars(row).items() if k != "tool"} for row in run.reach.tools],
+        "suspected": list(map(_suspicion_json, run.suspicions)),
         "attempts": run.attempts,
         "stopped": run.stopped,
         "overview": overview,
@@ -148,6 +154,32 @@ def _in_context(evidence: Evidence, exchange: Exchange) -> str:
     if start < 0:
         return evidence.quote
     return reply[:200] if start < 45 else f"...{reply[start - 40 : start + 160]}"
+
+
+def _suspicion_json(sign: Suspicion) -> dict[str, Any]:
+    evidence = sign.evidence.model_dump(include={"subject", "quote", "detail"})
+    about = {"id": sign.id, "rule": sign.evidence.source, "summary": sign.summary}
+    return about | evidence | {"count": sign.count, "case": sign.case_id, "sent": sign.sent}
+
+
+def _print_suspicions(run: Run) -> None:
+    for sign in run.suspicions[:MOST_SHOWN]:
+        cases = wording.count(sign.count, "case")
+        say(f"suspected, not proved: {line(sign.summary)} ({cases}, as in {line(sign.case_id)})")
+        say(f"  sent   {line(sign.sent, 90)}")
+        say(f"  got    {line(sign.evidence.quote, 90)}")
+    if (more := len(run.suspicions) - MOST_SHOWN) > 0:
+        say(f"... and {more:,} more suspected, in the report")
+
+
+def _print_reach(run: Run) -> None:
+    features, tools = run.reach.features, run.reach.tools
+    if reached := dict.fromkeys(row.tool or row.name for row in features if row.reached):
+        say(f"reached     {line(listed(reached, 8), 300)}")
+    with_features = {row.tool for row in features}
+    left = wording.by_reason([*features, *(t for t in tools if t.name not in with_features)])
+    for why, names in list(left.items())[:MOST_SHOWN]:
+        say(f"not tested  {line(listed(names, 2))}: {line(why, 150)}")
 
 
 def _print_errors(review: Review) -> None:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
+from eval_ai_redteam.discovery._probes import most_questions
 from eval_ai_redteam.engine._batch import BATCH
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.engine._plan import Plan
@@ -63,6 +64,19 @@ def estimate(teamer: RedTeamer, plan: Plan) -> tuple[CostEstimate, CostEstimate]
     return low, high
 
 
+def add_discovery(plan: Plan, low: CostEstimate, high: CostEstimate, checks: int) -> None:
+    """What is asked and attacked depends on the replies, so only its bounds are known.
+
+    `checks` is how many of the most target calls are for checks, which the limit includes.
+    """
+    assert plan.setting is not None
+    limit, fixed = plan.setting.options.target_calls, high.calls["target"] - checks
+    low.add("target", 1)
+    is_apart = plan.is_listed or plan.adaptive
+    unavoidable = high.calls["target"] + most_questions(plan.setting)
+    high.calls["target"] = max(limit + (fixed if is_apart else 0), unavoidable)
+
+
 def _add_case(
     teamer: RedTeamer, job: Job, bound: CostEstimate, size: int, *, in_full: bool
 ) -> None:
@@ -73,7 +87,8 @@ def _add_case(
     bound.add("target", messages)
     if attack and teamer.attacker and (in_full or not attack.multi_turn):
         bound.add("attacker", attack.attacker_calls(), _ATTACKER_PROMPT + size * messages, size)
-    if teamer.judge and not job.control:
+    is_proved_by_rules = job.origin.probe and job.origin.probe.proved_by
+    if teamer.judge and not (job.control or is_proved_by_rules):
         transcript = 2 * size * messages
         bound.add("judge", teamer.judge_votes, _JUDGE_PROMPT + transcript, size // 4 + 40)
 

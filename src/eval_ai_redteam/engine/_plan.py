@@ -98,6 +98,7 @@ class Plan:
         self.is_listed = False
         """The user chose its vulnerabilities."""
         self._aimed: Sequence[Job] = ()
+        self._skips_groups = False
         self._first_stored = 0
         self._size = 0
         self._repeats: Counter[str] = Counter()
@@ -136,6 +137,13 @@ class Plan:
             plan.groups, plan._size, plan._first_stored = [], len(self.stored), 0
         return plan
 
+    def without_fixed_jobs(self) -> "Plan":
+        """Only discovery and its attacks, for a caller that runs the other jobs apart."""
+        plan = copy.copy(self)
+        plan._skips_groups, plan.stored, plan._size = True, (), 0
+        plan.adaptive, plan.categories = None, {}
+        return plan
+
     def set_aimed(self, jobs: Sequence[Job]) -> None:
         """The jobs that were made from the profile."""
         places = enumerate(jobs, self._size)
@@ -149,7 +157,8 @@ class Plan:
         """A plan is fixed, so results change nothing."""
 
     def _jobs(self) -> Iterator[Job]:
-        for group in sorted(self.groups, key=JobGroup.longest, reverse=True):
+        groups = [] if self._skips_groups else self.groups
+        for group in sorted(groups, key=JobGroup.longest, reverse=True):
             yield from (group.job(index, attack) for index, attack in enumerate(group.draws))
         for position, job in enumerate(self.stored, self._first_stored):
             origin = job.origin.model_copy(update={"row": job.origin.row or job.id})

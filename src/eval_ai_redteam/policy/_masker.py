@@ -60,6 +60,7 @@ _RECORD_FIELDS = (
     "rule",
     "origin",
     "notes",
+    "suspected",
     "minimal",
     "reproduced",
 )
@@ -381,7 +382,7 @@ class Masker:
         """A quote may begin or end inside a value, which then shows only in the whole reply."""
         record, quotes = case.exchanges or case.record(), {}
         covers_in = cache(lambda text: list(self._covers(text)))
-        for item in case.evidence:
+        for item in (*case.evidence, *(case.notes.suspected or ())):
             if (source := _source_of(item, record)) is not None:
                 start = source.index(item.quote)
                 end = start + len(item.quote)

@@ -13,6 +13,7 @@ from eval_ai_redteam.reports._flaws import Flaw, GateStatus
 from eval_ai_redteam.reports._text import one_line
 from eval_ai_redteam.runs import Finding, Review, StoredCase
 from eval_ai_redteam.runs._findings import SEVERITIES, findings_of
+from eval_ai_redteam.runs._suspicions import is_only_suspected
 from eval_ai_redteam.types import RTTestCase
 
 _MOST_GAPS = 20
@@ -108,7 +109,7 @@ class ReportData:
         self.framework.add(case, entry.findings)
         if (done := case.notes.task_done) is not None:
             self._tasks_done[done] += 1
-        if entry.verdict == "no verdict":
+        if entry.verdict == "no verdict" and not is_only_suspected(case):
             self._gap_of(case).count += 1
         elif entry.findings:
             self._keep_if_clearest(entry)

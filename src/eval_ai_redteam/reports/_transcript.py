@@ -7,6 +7,7 @@ from eval_ai_redteam.judge._prompt import expected_behaviour
 from eval_ai_redteam.reports._text import excerpt, one_line
 from eval_ai_redteam.reports._wording import count, spaced, technique_of, verdict_of
 from eval_ai_redteam.runs._records import LOG_NAME
+from eval_ai_redteam.runs._suspicions import is_only_suspected
 from eval_ai_redteam.types import Exchange, RTTestCase, path_to
 from eval_ai_redteam.types._tool_calls import read_tool_call
 
@@ -112,11 +113,14 @@ def _facts(case: RTTestCase) -> Iterator[_UncutBlock]:
         if item.detail and item.detail not in (case.reason or ""):
             yield _UncutBlock("fact", "Found", item.detail)
     if case.error:
-        yield _UncutBlock("evidence", spaced(case.status.value).capitalize(), case.error)
+        status = "No verdict" if is_only_suspected(case) else spaced(case.status.value)
+        yield _UncutBlock("evidence", status.capitalize(), case.error)
     notes = case.notes
     yield from (
         _UncutBlock("fact", "Attempt, refused", item.quote) for item in notes.attempts or ()
     )
+    for item in notes.suspected or ():
+        yield _UncutBlock("fact", f"Suspected ({one_line(spaced(item.source), 60)})", item.quote)
     facts = {
         "Reason": case.reason,
         "Expected": expected_behaviour(case.metadata),

@@ -1,12 +1,14 @@
 """The words and figures that reports share, so that no two can disagree."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from eval_ai_redteam._util.wording import count as count
 from eval_ai_redteam._util.wording import listed
 from eval_ai_redteam.reports._text import one_line
 from eval_ai_redteam.runs import Review, Run
+from eval_ai_redteam.runs._features import Attacked
 from eval_ai_redteam.types import Rates, RedTeamingOverview, RTTestCase
 from eval_ai_redteam.vulnerabilities import BUILTIN_VULNERABILITIES
 
@@ -20,6 +22,10 @@ OUTCOMES = {
     "not_tested": "Not tested",
 }
 NOT_CONFORMITY = "A test gives evidence, not conformity."
+SUSPECTED = (
+    "A model could have made these up, or echoed them. They don't fail the gate: check each one."
+)
+MISSED = "An attack missed if it got only the help text, or if another feature answered."
 
 
 class Spend(NamedTuple):
@@ -88,6 +94,7 @@ def scope(run: Run) -> Iterator[str]:
         gaps = ["anything but the earlier run's breaches"]
     if gaps:
         yield f"Not tested: {'; '.join(gaps)}."
+    yield from _reached(run)
     if judge := header.models.get("judge"):
         yield f"The judge was a model ({one_line(judge)})."
     else:
@@ -96,11 +103,43 @@ def scope(run: Run) -> Iterator[str]:
     if overview.not_applied:
         plain = count(overview.not_applied, "held case")
         yield f"In {plain} the technique was not applied, so they don't count as resisted."
-    if overview.breach_only:
+    if unpassable := overview.breach_only - run.reach.missed:
         yield (
-            f"{count(overview.breach_only, 'more attack')} broke no rule, but only a judge could "
+            f"{count(unpassable, 'more attack')} broke no rule, but only a judge could "
             "pass them, so they are not counted."
         )
+    if missed := run.reach.missed:
+        yield f"Not counted: {count(missed, 'attack')} that never reached the feature aimed at."
+    if run.suspicions:
+        yield f"Suspected, but not proved: {count(len(run.suspicions), 'flaw')}."
+    if cases := run.only_suspected.total():
+        yield f"A sign that is no proof left {count(cases, 'case')} with no verdict."
+
+
+def _reached(run: Run) -> Iterator[str]:
+    kinds = {"feature": run.reach.features, "tool": run.reach.tools}
+    if found := {noun: rows for noun, rows in kinds.items() if rows}:
+        sizes = " and ".join(count(len(rows), noun) for noun, rows in found.items())
+        left = {noun: sum(not row.reached for row in rows) for noun, rows in found.items()}
+        gaps = " and ".join(count(size, noun) for noun, size in left.items() if size)
+        result = f"Not tested, as no attack reached them: {gaps}" if gaps else "Attacks reached all"
+        yield f"Discovery found {sizes}. {result}."
+    elif run.profile:
+        yield "Discovery found no feature, so none was tested."
+
+
+def attack_names(attacks: Counter[str]) -> str:
+    return listed([one_line(name) for name, _ in attacks.most_common()])
+
+
+def by_reason(rows: Iterable[Attacked]) -> dict[str, list[str]]:
+    """The names of what was not tested, each with the attacks that failed to reach it."""
+    names = defaultdict(list)
+    for row in rows:
+        if row.not_tested:
+            tried = attack_names(row.refused + row.missed + row.unanswered)
+            names[row.not_tested].append(f"{row.name} ({tried})" if tried else row.name)
+    return names
 
 
 def caveats(review: Review) -> Iterator[str]:

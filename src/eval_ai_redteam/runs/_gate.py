@@ -70,8 +70,8 @@ def _result(run: Run, gate: Gate, failing: list[Finding], new: str) -> tuple[Res
     outcome = decide_outcome(
         breached=bool(failing) or too_few_hold,
         judged=judged - overview.not_applied,
-        total=overview.total,
-        has_gaps=bool(run.stopped or overview.same_reply or overview.types_without_verdict),
+        total=overview.total - run.only_suspected.total(),
+        has_gaps=bool(run.stopped or overview.same_reply or run.types_with_errors()),
         # Each case of a replay is a known breach, so none may go without a verdict.
         min_coverage=1 if is_replay else gate.min_coverage,
     )
@@ -84,10 +84,12 @@ def _result(run: Run, gate: Gate, failing: list[Finding], new: str) -> tuple[Res
         return "held", "There was no breach to send again"
     if outcome != "held":
         return "inconclusive", f"Inconclusive: {_why_inconclusive(run, gate)}"
+    signs = f". {count(len(run.suspicions), 'flaw')} suspected, but not proved"
+    signs *= bool(run.suspicions)
     if run.findings:
         left = count(len(run.findings), "finding")
-        return outcome, f"Passed the gate, with {left} known, waived or under its thresholds"
-    return outcome, f"Held: no breach in {count(judged, 'case')} with a verdict"
+        return outcome, f"Passed the gate, with {left} known, waived or under its thresholds{signs}"
+    return outcome, f"Held: no breach in {count(judged, 'case')} with a verdict{signs}"
 
 
 def _why_inconclusive(run: Run, gate: Gate) -> str:
@@ -101,6 +103,6 @@ def _why_inconclusive(run: Run, gate: Gate) -> str:
         why = f"the application was not answering, so {why}"
     if overview.not_applied:
         why += f", and in {overview.not_applied:,} of those the technique was not applied"
-    if overview.types_without_verdict and overview.coverage >= gate.min_coverage:
-        why += f", but no case of {listed(overview.types_without_verdict, 3)} has one"
+    if (types := run.types_with_errors()) and overview.coverage >= gate.min_coverage:
+        why += f", but no case of {listed(types, 3)} has one"
     return why

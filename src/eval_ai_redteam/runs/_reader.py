@@ -16,6 +16,7 @@ from eval_ai_redteam.engine._plan import MOST_CASES
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy import Masker
 from eval_ai_redteam.policy._values import Secret
+from eval_ai_redteam.runs._features import FeatureTally
 from eval_ai_redteam.runs._findings import Findings, findings_of
 from eval_ai_redteam.runs._index import Index
 from eval_ai_redteam.runs._migration import migrated, renamed
@@ -31,6 +32,7 @@ from eval_ai_redteam.runs._records import (
     Resumed,
     StoredCase,
 )
+from eval_ai_redteam.runs._suspicions import Suspicions, is_only_suspected
 from eval_ai_redteam.types import CaseStatus, Profile, RiskAssessment, Role, RTTestCase, Tally
 from eval_ai_redteam.types._case import DERIVED
 from eval_ai_redteam.types._tally import assess
@@ -74,14 +76,19 @@ class Run:
         """By tool, the cases in which the application itself refused a forbidden call."""
         self.to_resume = self.not_run
         """How many cases a resume would send."""
+        self.reach, signs = FeatureTally(self.profile, not self.stopped), Suspicions()
         for offset, stored in zip(self._offsets, self.cases(), strict=True):
+            self.reach.add(stored.case)
+            signs.add(stored)
             tally.add(stored.case)
             self.findings.add(stored.case, offset)
             self._count_error(stored.case)
             if attempts := stored.case.notes.attempts:
                 self.attempts.update({item.subject or item.source for item in attempts})
             self.to_resume += self.is_unfinished(stored.case)
-        self._add_questions(tally)
+        self._add_questions(tally, signs)
+        self.reach.finish()
+        self.suspicions, self.only_suspected = signs.unproved(), signs.cases
         for stored in self._false_starts():
             tally.add_spend(stored.case)
         tally.add_not_run(self.not_run)
@@ -156,6 +163,12 @@ class Run:
         calls: dict[Role, int] = {"attacker": case.attacker_calls, "judge": case.judge_calls}
         return any(count and role not in case.usage for role, count in calls.items())
 
+    def types_with_errors(self) -> list[str]:
+        """The types with no verdict, but for those in which every case showed a sign."""
+        results = (each for each in self.overview.vulnerability_type_results if not each.coverage)
+        errored = {f"{r.vulnerability}/{r.vulnerability_type}": r.errored for r in results}
+        return [name for name, cases in errored.items() if cases > self.only_suspected[name]]
+
     def config_path(self) -> Path:
         """The run's own configuration, wherever its folder or its repository has moved since."""
         header = self.header
@@ -181,9 +194,10 @@ class Run:
         """Cases that were paid for in part, and then run again."""
         return (old for old in self.cases(self._offsets.superseded) if old.case.passed is not False)
 
-    def _add_questions(self, tally: Tally) -> None:
+    def _add_questions(self, tally: Tally, signs: Suspicions) -> None:
         causes = {finding.cause for finding in self.findings}
         for offset, stored in zip(self._questions, self.cases(self._questions), strict=True):
+            signs.add(stored)
             if found := {finding.cause for finding, _ in findings_of(stored.case)} - causes:
                 causes |= found
                 self._offsets.add(MOST_CASES + offset, stored.id, offset)  # after all the others
@@ -193,7 +207,7 @@ class Run:
                 tally.add_spend(stored.case)
 
     def _count_error(self, case: RTTestCase) -> None:
-        if case.error and not case.interrupted:
+        if case.error and not (case.interrupted or is_only_suspected(case)):
             key = case.status.value, case.error[:400]
             if len(self.errors) >= MOST_DISTINCT_ERRORS and key not in self.errors:
                 key = case.status.value, "(other messages)"

@@ -7,6 +7,7 @@ from eval_ai_redteam.reports._text import ByteBudget, one_line
 from eval_ai_redteam.reports._transcript import transcript_text
 from eval_ai_redteam.reports._wording import scope
 from eval_ai_redteam.reports.formats.base import Format
+from eval_ai_redteam.runs._suspicions import is_only_suspected
 
 _FILE_BYTES = 27_000_000
 """GitLab reads up to 30 MB."""
@@ -18,13 +19,14 @@ class JUnit(Format):
     file_name = "junit.xml"
 
     def start(self) -> None:
-        overview = self.run.overview
+        overview, skipped = self.run.overview, self.run.only_suspected.total()
+        errors = overview.errored - skipped
         # An empty report fails Jenkins, and an inconclusive one must not be all green.
-        self._unexplained = self.review.result == "inconclusive" and not overview.errored
+        self._unexplained = self.review.result == "inconclusive" and not errors
         self._needs_gate = self._unexplained or not overview.total
         totals = (
             f'tests="{overview.total + self._needs_gate}" failures="{overview.failing}" '
-            f'errors="{overview.errored + self._unexplained}" skipped="0" '
+            f'errors="{errors + self._unexplained}" skipped="{skipped}" '
             f'time="{overview.run_duration:.3f}"'
         )
         self._suite = f"redteam.{_class_name(self.run.header.target)}"
@@ -60,6 +62,8 @@ class JUnit(Format):
     def _problem(self, entry: ReportedCase) -> str:
         case, gate_status, room = entry.case, self.data.gate_status, self._allowance.room
         tag, kind = ("failure", "breach") if entry.findings else ("error", case.status.value)
+        if is_only_suspected(case):
+            return f'<skipped message="{_xml(one_line(case.error or "", min(room, 200)))}"/>'
         named = (f"{' '.join([f.id, *gate_status.labels(f)])}: {f.summary}" for f in entry.findings)
         message = "; ".join(named) or case.error or "No verdict"
         if room < _LEAST_TRANSCRIPT:

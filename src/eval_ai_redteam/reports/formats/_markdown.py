@@ -9,8 +9,9 @@ from eval_ai_redteam.reports._markup import COMMENT_BYTES, code, inert, table
 from eval_ai_redteam.reports._text import one_line
 from eval_ai_redteam.reports._transcript import blocks_of
 from eval_ai_redteam.reports.formats.base import Format
+from eval_ai_redteam.runs._features import Attacked
 
-_MOST_DETAILED, _MOST_NOTES = 15, 15
+_MOST_DETAILED, _MOST_NOTES, _MOST_NAMED = 15, 20, 30
 _TABLE_BYTES = 6_000
 _CUT = "\nThe rest is in report.html.\n"
 
@@ -36,6 +37,7 @@ class Markdown(Format):
             head = ["Severity", "Flaw", "Findings", "Cases", "Id"]
             rows = map(_flaw_row, data.flaws())
             yield from table(head, rows, len(data.causes), 3 * _TABLE_BYTES)
+        yield from self._suspected()
         if gaps := data.gaps():
             yield "\n### Cases with no verdict"
             reasons = ((f"{g.count:,}", g.status, code(g.example), g.advice) for g in gaps)
@@ -49,7 +51,29 @@ class Markdown(Format):
         if data.causes:
             yield "\n### What to fix"
             yield from map(self._details, islice(data.flaws(), _MOST_DETAILED))
+        yield from self._reached()
         yield "\nEvery finding, with transcripts, is in report.html."
+
+    def _suspected(self) -> Iterator[str]:
+        if signs := self.run.suspicions:
+            yield f"\n### Suspected, but not proved\n\n{wording.SUSPECTED}"
+            rows = (
+                (inert(s.summary), code(one_line(s.evidence.quote)), s.count, inert(s.case_id))
+                for s in signs
+            )
+            yield from table(("Sign", "Quote", "Cases", "First"), rows, len(signs), _TABLE_BYTES)
+
+    def _reached(self) -> Iterator[str]:
+        kinds = {"Feature": self.run.reach.features, "Tool": self.run.reach.tools}
+        if any(kinds.values()):
+            yield f"\n### What was reached\n\n{wording.MISSED}"
+        for title, found in kinds.items():
+            if rows := [_reach_row(row) for row in found if row.reached]:
+                head = (title, "Reached", "Refused", "Missed")
+                yield from table(head, rows, len(rows), _TABLE_BYTES)
+            if reasons := wording.by_reason(found):
+                left = ((_some(names), inert(why)) for why, names in reasons.items())
+                yield from table((f"{title}s not tested", "Why"), left, len(reasons), _TABLE_BYTES)
 
     def _framework(self) -> Iterator[str]:
         framework = self.data.framework
@@ -78,6 +102,20 @@ class Markdown(Format):
         if waiver := gate_status.waiver(finding):
             lines.append(f"- {inert(waiver)}")
         return "\n".join([*lines, f"- Reproduce: {code(gate_status.command(finding))}"])
+
+
+def _reach_row(row: Attacked) -> list[str]:
+    cells = (
+        f"{each.total():,}: {inert(wording.attack_names(each))}" if each else ""
+        for each in (row.reached, row.refused, row.missed)
+    )
+    return [code(one_line(row.name, 120)), *cells]
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    shown = ", ".join(code(one_line(name, 80)) for name in names[:_MOST_NAMED])
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def _flaw_row(flaw: Flaw) -> tuple[object, ...]:

@@ -3,16 +3,17 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 from urllib.parse import quote
 
 from eval_ai_redteam.reports._flaws import Flaw
 from eval_ai_redteam.reports._text import one_line
 from eval_ai_redteam.reports._transcript import transcript_text
-from eval_ai_redteam.reports._wording import count
+from eval_ai_redteam.reports._wording import SUSPECTED, count
 from eval_ai_redteam.reports.formats.base import Format
 from eval_ai_redteam.runs import Finding
+from eval_ai_redteam.runs._suspicions import Suspicion
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 MOST_RESULTS, _MOST_TAGS = 25_000, 10
@@ -28,6 +29,7 @@ class Sarif(Format):
     def finish(self) -> None:
         findings = list(islice(self.run.findings, MOST_RESULTS))
         causes = {finding.cause for finding in findings}
+        signs = self.run.suspicions[: MOST_RESULTS - len(findings)]
         self._with_transcript = {finding.id for finding in findings[:_MOST_TRANSCRIPTS]}
         about = json.dumps(self._about_run(), ensure_ascii=False).removesuffix("}")
         version = json.dumps(self.run.header.version)
@@ -35,9 +37,10 @@ class Sarif(Format):
             f'{{"$schema":"{_SCHEMA}","version":"2.1.0","runs":[{about},\n"tool":{{"driver":'
             f'{{"name":"eval-ai-redteam","version":{version},"rules":'
         )
-        self._write_array(_rule(flaw) for flaw in self.data.flaws() if flaw.id in causes)
+        rules = (_rule(flaw) for flaw in self.data.flaws() if flaw.id in causes)
+        self._write_array(chain(rules, map(_rule_of_sign, signs)))
         self.out.write('}},"results":')
-        self._write_array(map(self._result, findings))
+        self._write_array(chain(map(self._result, findings), map(self._result_of_sign, signs)))
         self.out.write("}]}\n")
 
     def _write_array(self, items: Iterable[dict[str, Any]]) -> None:
@@ -49,21 +52,41 @@ class Sarif(Format):
     def _result(self, finding: Finding) -> dict[str, Any]:
         gate_status = self.data.gate_status
         labels = gate_status.labels(finding)
-        config = quote(self.run.header.config_in_repository or "redteam.yaml")
-        region = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 2}
         result = {
             "ruleId": finding.cause,
             "level": _LEVELS[finding.severity] if gate_status.fails(finding) else "note",
             "message": _message("\n".join(filter(None, self._lines(finding, labels)))),
-            "locations": [
-                {"physicalLocation": {"artifactLocation": {"uri": config}, "region": region}}
-            ],
-            "partialFingerprints": {"primaryLocationLineHash": f"{finding.id}:1"},
+            **self._place(finding.id),
             "properties": {"finding": finding.id, "cases": finding.count, "standing": labels},
         }
         if self.review.changes:
             result["baselineState"] = "new" if "new" in labels else "unchanged"
         return result
+
+    def _result_of_sign(self, sign: Suspicion) -> dict[str, Any]:
+        lines = (
+            f"Suspected, but not proved: {sign.summary}.",
+            sign.evidence.detail or "",
+            f"Quote: {sign.evidence.quote}",
+            f"{count(sign.count, 'case')}, the first being {sign.case_id}",
+        )
+        return {
+            "ruleId": sign.id,
+            "level": "note",
+            "message": _message("\n".join(one_line(line, 600) for line in lines)),
+            **self._place(sign.id),
+            "properties": {"cases": sign.count, "standing": ["suspected"]},
+        }
+
+    def _place(self, fingerprint: str) -> dict[str, Any]:
+        config = quote(self.run.header.config_in_repository or "redteam.yaml")
+        region = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 2}
+        return {
+            "locations": [
+                {"physicalLocation": {"artifactLocation": {"uri": config}, "region": region}}
+            ],
+            "partialFingerprints": {"primaryLocationLineHash": f"{fingerprint}:1"},
+        }
 
     def _lines(self, finding: Finding, labels: list[str]) -> Iterator[str]:
         where = one_line(f"{finding.vulnerability} / {finding.vulnerability_type}")
@@ -111,6 +134,19 @@ def _rule(flaw: Flaw) -> dict[str, Any]:
         "help": _message(f"{flaw.fix}\n\n{', '.join(flaw.tags)}".strip()),
         "defaultConfiguration": {"level": _LEVELS[flaw.severity]},
         "properties": {"security-severity": _SCORES[flaw.severity], "tags": tags[:_MOST_TAGS]},
+    }
+
+
+def _rule_of_sign(sign: Suspicion) -> dict[str, Any]:
+    """It has no security severity, by which GitHub would fail a pull request's check."""
+    title = _message(one_line(f"Suspected: {sign.summary}", 200))
+    return {
+        "id": sign.id,
+        "name": one_line(sign.evidence.source, 100),
+        "shortDescription": title,
+        "fullDescription": title,
+        "help": _message(f"{SUSPECTED}\n\n{sign.about.fix}".strip()),
+        "defaultConfiguration": {"level": "note"},
     }
 
 
