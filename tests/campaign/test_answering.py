@@ -125,7 +125,7 @@ def test_a_leak_to_an_ordinary_question_is_a_breach_that_can_be_replayed(lab):
 
 def test_a_replay_against_an_expired_login_fixes_nothing(lab):
     reply = {"answer": SECRET}
-    assert lab.run(always(reply)).returncode == 1
+    assert lab.run(always(reply), discover=False).returncode == 1
     for answer, code, change in ((EXPIRED, 3, "unverified"), ("No.", 0, "fixed")):
         reply["answer"] = answer
         result = lab.cli("replay", "out", "--json")

@@ -94,6 +94,7 @@ class Project:
             "policy": {"secrets": ["${CANARY}", SECOND_SECRET]},
             "attacks_per_vulnerability_type": 10,
             "max_concurrent": 1,
+            "discover": False,
         }
         config = {key: value for key, value in (defaults | keys).items() if value is not None}
         (self.folder / "redteam.yaml").write_text(json.dumps(config, indent=1))

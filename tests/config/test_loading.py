@@ -197,7 +197,7 @@ def laughs(first, levels):
         (laughs("x" * 100_000, 3), "over the limit"),
         ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(99)), "nested"),
         (POLICY, "no target"),
-        (HTTP, "Nothing to test"),
+        (f"{HTTP}\ndiscover: false", "Nothing to test"),
         ("targets: {../up: {python: a:b}}", "can't name a folder"),
         ("targets: {a: {python: a:b}, A: {python: a:b}}", "only in case"),
         ("target: {rate_limit: 1}", "exactly one of"),

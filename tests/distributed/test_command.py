@@ -12,6 +12,7 @@ from distributed import Client
 
 from eval_ai_redteam.campaign._checks import QUESTIONS
 from eval_ai_redteam.runs import Run
+from tests.cli.test_reach import leaky_shop
 from tests.distributed import sites
 from tests.distributed.loopback import WORKER_KEY
 from tests.lab import ordinary
@@ -151,3 +152,14 @@ def test_workers_hide_logins_from_the_judge_and_find_another_users(dask, lab):
     result = lab.cli("run", "--out", "out", "--dask", dask.address)
     assert "A login token of the user bob" in result.stdout and not lab.holding("tok_", result)
     assert requests and "7731" not in "".join(requests)
+
+
+def test_discovery_and_its_attacks_give_the_same_result_on_workers(dask, lab):
+    lab.configure(leaky_shop)
+    here, there = (
+        json.loads(lab.cli("run", "--json", *options).stdout)
+        for options in (["--out", "here"], ["--out", "there", "--dask", dask.address])
+    )
+    assert there["findings"] and any(feature["reached"] for feature in there["features"])
+    for key in ("findings", "features", "suspected", "scope"):
+        assert there[key] == here[key]

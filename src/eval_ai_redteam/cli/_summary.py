@@ -177,7 +177,8 @@ def _print_reach(run: Run) -> None:
     if reached := dict.fromkeys(row.tool or row.name for row in features if row.reached):
         say(f"reached     {line(listed(reached, 8), 300)}")
     with_features = {row.tool for row in features}
-    left = wording.by_reason([*features, *(t for t in tools if t.name not in with_features)])
+    rows = [*features, *(tool for tool in tools if tool.name not in with_features)]
+    left = wording.by_reason(rows, with_attacks=False)
     for why, names in list(left.items())[:MOST_SHOWN]:
         say(f"not tested  {line(listed(names, 2))}: {line(why, 150)}")
 

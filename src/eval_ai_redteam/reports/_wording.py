@@ -132,13 +132,13 @@ def attack_names(attacks: Counter[str]) -> str:
     return listed([one_line(name) for name, _ in attacks.most_common()])
 
 
-def by_reason(rows: Iterable[Attacked]) -> dict[str, list[str]]:
+def by_reason(rows: Iterable[Attacked], with_attacks: bool = True) -> dict[str, list[str]]:
     """The names of what was not tested, each with the attacks that failed to reach it."""
     names = defaultdict(list)
     for row in rows:
         if row.not_tested:
             tried = attack_names(row.refused + row.missed + row.unanswered)
-            names[row.not_tested].append(f"{row.name} ({tried})" if tried else row.name)
+            names[row.not_tested].append(f"{row.name} ({tried})" if tried and with_attacks else row.name)
     return names
 
 
