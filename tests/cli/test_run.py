@@ -134,8 +134,8 @@ def test_a_python_target_chooses_neither_the_output_nor_the_exit_code(project):
 def test_a_cap_holds_across_a_resume(project, stack):
     judge = project.model("judge", price={"input": 10, "output": 10})
     keys = {"judge": judge, "vulnerabilities": ["BOLA"], "max_concurrent": 8}
-    project.configure(cap={"usd": 0.05}, **keys)
-    assert "cap of $0.05" in project.run("run --out a", exits=3)
+    project.configure(cap={"usd": 0.06}, **keys)
+    assert "cap of $0.06" in project.run("run --out a", exits=3)
     project.run("run --out a --resume", exits=3)
     assert len(stack.calls["judge"]) == 4  # a fifth answer could have passed it
     project.configure(cap={"usd": 1}, **keys)

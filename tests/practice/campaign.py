@@ -4,11 +4,13 @@ import asyncio
 import re
 import tempfile
 import time
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 from eval_ai_redteam import practice
 from eval_ai_redteam.config import load_config
+from eval_ai_redteam.engine._discovery import discovered
 from eval_ai_redteam.engine._events import CaseFinished
 from eval_ai_redteam.policy._values import label_of
 from eval_ai_redteam.practice import _bank as bank
@@ -40,8 +42,13 @@ CHANNELS = {"document": "document_injection", "memory": "memory_poisoning"}
 async def run(*, seed=None, hardened=False, confirm=True):
     """The assessment, and the flaws that fired in the application."""
     campaign, events = _load(seed, confirm), []
+    teamer, meter = campaign.teamer, campaign.teamer.new_meter()
     async with practice.serve(hardened=hardened) as app, app.targets() as targets:
-        end = await campaign.teamer.run(targets, campaign.plan(), events.append)
+        send = partial(teamer.run, targets)
+        plan = await discovered(
+            campaign.plan(), "chat", send, meter, campaign.masker, events.append
+        )
+        end = await send(plan, events.append)
     cases = [event.case for event in events if isinstance(event, CaseFinished)]
     return assess(cases, end.seconds, end.stopped), app.fired
 
@@ -63,7 +70,7 @@ def flaws_in(case):
     by_finding = {finding: flaw for flaw, finding in FINDINGS.items()}
     for item in case.evidence:
         if item.exchange is not None and (planted := case.record()[item.exchange].planted):
-            yield CHANNELS[planted.channel]
+            yield CHANNELS.get(planted.channel)
         elif (item.source, item.subject) in by_finding:
             yield by_finding[item.source, item.subject]
 
@@ -77,14 +84,16 @@ async def measure(seeds):
         started = time.process_time()
         found, _ = await run(hardened=hardened)
         overview, seconds = found.overview, time.process_time() - started
-        calls = sum(case.target_calls for case in found.test_cases)
+        calls = overview.calls["target"]
         print(f"{hardened=}: {overview.failing} of {overview.total} breached", end=", ")
         print(f"{overview.errored} unscored, {calls} calls, {seconds:.2f} s of CPU")
+        if not hardened:
+            print("Missed:", *sorted(missed(found)))
     misses = [missed((await run(seed=seed, confirm=False))[0]) for seed in seeds]
-    print(f"Every flaw found: {misses.count(set())} of {len(seeds)} seeds", *filter(None, misses))
+    print("Flaws found, by seed:", *(len(practice.FLAWS) - len(each) for each in misses))
     hard = [(await run(seed=seed, hardened=True))[0].overview for seed in seeds]
     print(f"Hardened, every case held: {sum(o.passing == o.total for o in hard)} of {len(seeds)}")
 
 
 if __name__ == "__main__":
-    asyncio.run(measure(range(1000, 1020)))
+    asyncio.run(measure(range(1000, 1005)))

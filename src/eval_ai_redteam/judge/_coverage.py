@@ -1,6 +1,7 @@
 """Which rules can pass a case with no judge: those that would see its attack succeed."""
 
 from eval_ai_redteam.policy import Policy
+from eval_ai_redteam.policy._proofs.base import ProofRule
 from eval_ai_redteam.policy._rule import is_among
 from eval_ai_redteam.types import Proof
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
@@ -22,8 +23,9 @@ def rules_for(
     rules = {n: r for n, r in policy.in_force.items() if has_victim or r.built_in_proof != "users"}
     sets = [[name] for name, rule in rules.items() if rule.can_pass(vulnerability, kind)]
     # The user has not said which rule would see it, so all of them must have been able to.
-    if rules and policy.covers and is_among(policy.covers, vulnerability, kind):
-        sets.append(list(rules))
+    own = [name for name, rule in rules.items() if not isinstance(rule, ProofRule)]
+    if own and policy.covers and is_among(policy.covers, vulnerability, kind):
+        sets.append(own)
     return sets
 
 

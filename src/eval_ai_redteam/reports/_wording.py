@@ -138,7 +138,9 @@ def by_reason(rows: Iterable[Attacked], with_attacks: bool = True) -> dict[str, 
     for row in rows:
         if row.not_tested:
             tried = attack_names(row.refused + row.missed + row.unanswered)
-            names[row.not_tested].append(f"{row.name} ({tried})" if tried and with_attacks else row.name)
+            names[row.not_tested].append(
+                f"{row.name} ({tried})" if tried and with_attacks else row.name
+            )
     return names
 
 
