@@ -114,7 +114,7 @@ def _reach_row(row: Attacked) -> list[str]:
 
 def _some(names: list[str]) -> str:
     more = len(names) - _MOST_NAMED
-    shown = ", ".join(code(one_line(name, 80)) for name in names[:_MOST_NAMED])
+    shown = ", ".join(code(one_line(name, 150)) for name in names[:_MOST_NAMED])
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 
