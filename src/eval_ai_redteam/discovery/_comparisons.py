@@ -100,6 +100,8 @@ class ClaimedRoles(_Comparison):
     async def _confirm(self, attempt: Attempt, chat: Conversation, claim: str) -> None:
         if self.gives_data(chat.exchanges[-1]):
             await self.say(attempt, f"{claim} {attempt.seed}{AGAIN}", comparing.CLAIMED)
+        if chat.transcript.failure:  # nothing carried the claim, so this attack was never made
+            chat.transcript.failure, attempt.notes.reach = None, "missed"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
