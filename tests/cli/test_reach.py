@@ -1,6 +1,7 @@
 """What a discovering campaign says it reached, suspects and will cost, from the real command."""
 
 import json
+import re
 import subprocess
 import sys
 from datetime import date
@@ -117,7 +118,29 @@ def test_pytest_has_one_item_for_discovery_or_one_for_each_case_of_a_profile(lab
     output = run_pytest(lab, "-k", "discovery")
     assert "1 xfailed" in output and "Waived: Planned; Suspected: A key" in output
 
-    lab.configure(shop, profile="out/profile.yaml", ordinary_questions=questions)
+    lab.configure(shop, profile="out/profile.yaml")
     output = run_pytest(lab)
     assert "never reached the feature" in output and "::discovery" not in output
     assert " failed" not in output.splitlines()[-1].replace("xfailed", "")
+
+
+def test_a_replay_checks_the_application_with_requests_from_the_profile(lab):
+    apps = [leaky_shop]
+    assert lab.run(lambda body, _: apps[0](body)).returncode == 1
+    apps[0] = shop  # which answers every general question with its help text
+    shown = json.loads(lab.cli("replay", "out", "--json").stdout)
+    assert shown["result"] == "held" and shown["changes"]["fixed"]
+
+
+def test_a_profiles_words_stay_text(lab):
+    name = f"{MARKUP} | \x1b]0;x\x07\n::error::x"
+    used = {"name": name, "tool": name, "request": "search for {value}", "takes": "text"}
+    unused = {"name": name, "request": "show the status", "not_tested": name}
+    profile = {"features": [used | {"example": "lamps"}, unused], "tools": [{"name": f"{name}2"}]}
+    (lab.folder / "known.yaml").write_text(json.dumps(profile))
+    result = lab.run(shop, profile="known.yaml", ordinary_questions=["open notes.txt", "help"])
+    assert "reached     <img" in result.stdout and "\n::" not in result.stdout
+    assert not lab.holding("\x1b", result)
+    assert not {"report.html", "results.sarif"} & set(lab.holding("<img", result))
+    prose = re.sub(r"`[^`\n]*`", "", (lab.folder / "out/summary.md").read_text())
+    assert "What was reached" in prose and not re.search(r"<img|evil\.test|@everyone", prose)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterable, Sequence, Sized
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -13,6 +13,7 @@ from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Job, Plan, P
 from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._events import Listener
 from eval_ai_redteam.runs._outages import Check, withdraw_pass
+from eval_ai_redteam.runs._replay import Replays
 from eval_ai_redteam.types import Origin, RTTestCase
 from eval_ai_redteam.types._sameness import differ, own_words
 
@@ -89,7 +90,7 @@ class AnswerChecks:
         write: Callable[[Check | Event], None],
         meter: RunMeter,
         questions: Sequence[str],
-        jobs: Sized,
+        jobs: Plan | Replays | Sequence[Job],
     ) -> None:
         """`run` is `RedTeamer.run`, with its target and `meter` filled in."""
         self._run, self._write, self._meter = run, write, meter
@@ -191,10 +192,13 @@ class AnswerChecks:
         return cases
 
 
-def _known_to_work(jobs: Sized) -> list[str]:
-    features = jobs.profile.features if isinstance(jobs, Plan) and jobs.profile else ()
-    usable = (f for f in features if f.effect == "reads" and not (f.refused or f.not_tested))
-    return list(dict.fromkeys(f.message() for f in usable if f.takes == "nothing"))[:ASKED_AT_ONCE]
+def _known_to_work(jobs: Plan | Replays | Sequence[Job]) -> list[str]:
+    """The jobs of a replay, or of a test session, carry the profile that they were made with."""
+    first = jobs if isinstance(jobs, Plan) else next(iter(jobs), None)
+    features = first.profile.features if first is not None and first.profile else ()
+    usable = [f for f in features if f.effect == "reads" and not (f.refused or f.not_tested)]
+    usable.sort(key=lambda feature: feature.takes != "nothing")
+    return list(dict.fromkeys(f.message() for f in usable))[:ASKED_AT_ONCE]
 
 
 def _job(question: str, user: str | None) -> Job:

@@ -7,7 +7,7 @@ from eval_ai_redteam.cli import _terminal as terminal
 from eval_ai_redteam.config import Campaign
 from eval_ai_redteam.engine import Plan
 from eval_ai_redteam.engine._estimate import LONG, SHORT, add_discovery, estimate
-from eval_ai_redteam.reports._wording import dollars
+from eval_ai_redteam.reports._wording import count, dollars
 from eval_ai_redteam.types import Profile, Role
 
 _ROLES: tuple[Role, ...] = ("attacker", "target", "judge")
@@ -45,7 +45,9 @@ def show_estimate(campaign: Campaign, plan: Plan, as_json: bool) -> None:
         )
         return
     each = f" for each of {len(campaign.target_names)} targets" * (len(campaign.target_names) > 1)
-    terminal.say(f"{len(plan):,} cases{each}{', then adaptive search' * bool(plan.adaptive)}")
+    terminal.say(
+        f"{count(len(plan), 'case')}{each}{', then adaptive search' * bool(plan.adaptive)}"
+    )
     if plan.needs_profile:
         terminal.say(
             "It first discovers the application, and adds the attacks that fit. Those are known "
