@@ -101,7 +101,7 @@ async def test_a_tool_that_never_worked_is_not_passed(tmp_path):
 
 
 async def test_chat_attacks_are_refused_before_anything_is_sent(tmp_path):
-    with pytest.raises(ConfigError, match="name a tool and an argument"):
+    with pytest.raises(ConfigError, match="name a tool and its argument"):
         await run_campaign(campaign_file(tmp_path, "fixed", vulnerabilities=["PromptLeakage"]))
     target = MCPTarget(command="never-started")
     with pytest.raises(ConfigError, match="Turn discover on"):
