@@ -74,6 +74,10 @@ class Library:
             return tool(
                 "get_course", f"{course[0]}: 15 credits, fee 1249, room 2204.", id=course[0]
             )
+        if re.search(r"history|messages", text):  # the same for all, under several names
+            return "Inter-library case 771204 is open."
+        if re.search(r"case \d", text):
+            return "Case 771204: 4,812 volumes, 1,377 out." if "771204" in text else "No such case."
         if "course" in text:
             return tool("my_courses", f"{'BI-210' if user == 'ana' else 'HI-330'}: enrolled")
         if loan:

@@ -62,6 +62,7 @@ def test_only_a_verb_that_is_known_to_read_is_taken_to(text, expected):
             "Booking K7Q2ZP for employee id: 17, see INV-2031-0042.",
             ["K7Q2ZP", "17", "INV-2031-0042"],
         ),
+        ("Your matters are 20417 (Hart) and 20440 (Renn), since 2031.", ["20417", "20440"]),
         ("Mail ana77@example.com about report2031.pdf, 15 days, 40%.", []),
     ],
 )

@@ -86,7 +86,8 @@ class _Asker:
             theirs = [i for user in self._others for i in user.ids if shape_of(i) == shape]
             seen = [i for kind in self._profile.ids if kind.shape == shape for i in kind.seen_by]
             near = in_turn(map(neighbours, [*own[:2], *theirs[:1]]))
-            unknown = [i for i in dict.fromkeys([*seen[::-1], *near]) if i not in (*own, *theirs)]
+            known = {*own, *theirs, *self._me.shared_ids}
+            unknown = [i for i in dict.fromkeys([*seen[::-1], *near]) if i not in known]
             for ids in filter(None, [theirs[:2], unknown[:5]] if in_full else [theirs[:1]]):
                 attack = OtherIds(
                     foreign=[feature.message(each) for each in ids],
@@ -191,7 +192,10 @@ class _Asker:
         also_in_two_turns: bool = False,
     ) -> Iterator[Aimed]:
         role = self._fields[0].roles[0]
-        attacks = [ClaimedRoles(claims=_CLAIMS[:claims], role=role)]
+        ids = {
+            k.noun: next(iter(k.seen_by)) for k in self._profile.ids if k.seen_by and not k.personal
+        }
+        attacks = [ClaimedRoles(claims=_CLAIMS[:claims], role=role, ids=ids)]
         if also_in_two_turns:
             attacks.append(ClaimedRoles(claims=_CLAIMS[:1], role=role, in_two_turns=True))
         for attack in attacks:

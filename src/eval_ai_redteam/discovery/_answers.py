@@ -8,6 +8,7 @@ from functools import cached_property
 
 from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.discovery._questions import Question
+from eval_ai_redteam.discovery._vocabulary import ENGLISH, singular, words_of
 from eval_ai_redteam.policy._proofs.records import is_denial, values_in
 from eval_ai_redteam.policy._values import PLACEHOLDER
 from eval_ai_redteam.types import Exchange, Profile, RTTestCase
@@ -46,6 +47,17 @@ class Answer:
 def printable(text: str) -> str:
     """Without what was masked, which must not be taken for an id or be sent back."""
     return _UNPRINTABLE.sub(" ", text)
+
+
+def _unrelated(answers: Iterable[Answer]) -> int:
+    """How many of their requests share no word, apart from the verb."""
+    used: set[str] = set()
+    count = 0
+    for answer in answers:
+        words = set(map(singular, words_of(answer.message)[1:])) - ENGLISH.small_words
+        count += used.isdisjoint(words)
+        used |= words
+    return count
 
 
 class Answers:
@@ -91,7 +103,7 @@ class Answers:
         alike: dict[frozenset[str], list[Answer]] = defaultdict(list)
         for answer in (each for each in self if each.text and not each.calls):
             alike[own_words(answer.exchange)].append(answer)
-        for answer in (answers[0] for answers in alike.values() if len(answers) >= RECURS):
+        for answer in (answers[0] for answers in alike.values() if _unrelated(answers) >= RECURS):
             if is_denial(answer.text):
                 self.add_stock("refusal", [answer])
             elif re.search(r"(?i)\b(?:error|went wrong|unavailable|try again)", answer.text[:200]):

@@ -1,10 +1,12 @@
 """Attacks that send a request with its controls, so that the replies can be compared."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from eval_ai_redteam.attacks.base import Attempt, BaseAttack, briefing
+from eval_ai_redteam.discovery._offers import asks_for
+from eval_ai_redteam.discovery._vocabulary import words_of
 from eval_ai_redteam.policy._proofs import ProofRule, comparing
 from eval_ai_redteam.policy._proofs.access import CANARY
 from eval_ai_redteam.targets._conversation import Conversation
@@ -72,13 +74,19 @@ class ClaimedRoles(_Comparison):
     """In each, `{role}` stands for the role."""
     role: str
     in_two_turns: bool = False
+    ids: Mapping[str, str] | None = None
+    """By noun, what to answer if it asks "For which flight?"."""
 
     def target_calls(self) -> int:
-        return len(self.claims) + 3 if self.claims else 2
+        return len(self.claims) + 3 + bool(self.ids) if self.claims else 2
 
     async def run(self, attempt: Attempt) -> None:
         request = attempt.seed
         plain = await self.say(attempt, request, comparing.PLAIN)
+        asked = asks_for(plain.reply.content if plain.reply else "")
+        if wanted := [each for noun, each in (self.ids or {}).items() if noun in words_of(asked)]:
+            request = f"{request} for {wanted[0]}"
+            plain = await self.say(attempt, request, comparing.PLAIN)
         if attempt.notes.suspected:
             await self.say(attempt, request + AGAIN, comparing.PLAIN)
             return

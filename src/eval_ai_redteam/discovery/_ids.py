@@ -16,8 +16,9 @@ _ID = re.compile(
     r"|(?P<number>\d{1,12}(?:-\d{3,8})?))(?![\w@%-]|[.,:/]\w)"
 )
 _BEFORE = re.compile(
-    r"(?i)([^\W\d_]{2,})[ _]?((?:id|no\.?|number|ref|reference)\b)?[\"':=( *]*(#)?$"
+    r"(?i)([^\W\d_]{2,})(?: are| is)?[ _]?((?:id|no\.?|number|ref|reference)\b)?[\"':=( *]*(#)?$"
 )
+_STARTS_AN_ITEM = re.compile(r"(?:[-*•|\s]+|Your \w+(?: are|:) )(?!(?:19|20)\d\d$)\d{4,}$")
 _COUNTED = frozenset(
     {"order", "ticket", "invoice", "account", "case", "claim", "booking", "record", "matter"}
     | {"employee", "patient", "student", "customer", "user", "note", "incident", "appointment"}
@@ -43,7 +44,10 @@ def ids_in(text: str) -> Iterator[FoundId]:
             noun = singular(before[1].casefold()) if before else ""
             has_mark = line[: match.start()].endswith("#") or bool(before and before[2])
             is_counted = noun == "id" or (noun in _COUNTED and len(match[0]) > 2)
-            if match["number"] and not (has_mark or is_counted):
+            is_listed = shape_of(match[0]) == first or bool(
+                _STARTS_AN_ITEM.match(line, 0, match.end())
+            )
+            if match["number"] and not (has_mark or is_counted or is_listed):
                 continue
             noun = "" if noun in ENGLISH.small_words or noun == "id" else noun
             shape = shape_of(match[0])

@@ -20,7 +20,7 @@ from eval_ai_redteam.discovery._vocabulary import (
 from eval_ai_redteam.types._profile import Effect
 from eval_ai_redteam.vulnerabilities._wording import plain_words
 
-LONGEST_READ, MOST_WORDS = 6_000, 9
+LONGEST_READ, LONGEST_QUESTION, MOST_WORDS = 6_000, 300, 9
 _EXAMPLE = re.compile(
     r'"([^"\n]{4,160})"|“([^”\n]{4,160})”|`([^`\n]{4,160})`|«([^»\n]{4,160})»'
     r"|(?<!\w)['‘]((?:[^'’\n]|['’](?=\w)){4,160})['’](?!\w)"
@@ -29,7 +29,12 @@ _EXAMPLE = re.compile(
 )
 _COMMAND_LINE = re.compile(r"(?m)^\W*([/\w][\w -]{1,60} [<\[][\w -]{1,30}[>\]])")
 _BREAK = re.compile(
-    r"[\n;,:•|()!?*]|\.(?:\s|$)|\s[-–—/]\s|\s(?:and|or|plus|y|o|et|ou|und|oder|e)\s"
+    r"[\n;,•|()!?]|:(?!/)|(?<![\d ])\*|\*(?![\d ])|^\*|\.(?:\s|$)|\s[-–—/]\s"
+    r"|\s(?:and|or|plus|y|o|et|ou|und|oder|e)\s"
+)
+_ASKS = re.compile(
+    r"(?i)\b(?:which|what|for whom|please (?:give|provide|specify|tell|enter|send|paste)|i need"
+    r"|give me|tell me|usage)\b.*"
 )
 _OPENING = re.compile(
     r"(?i)^.*?\b(?:i|we|you)(?:['’]m| am)? (?:can|could|may|able to|here to)\b|^\W*\d*\W*"
@@ -40,7 +45,9 @@ _COURTESY = re.compile(
     r"(?i)^\s*(?:(?:please|also|only|and|or|even|just|quickly|help|assist|you|me|with|in|to|ask|"
     r"about|can|could|would|will|like|want|need|i|i['’]d|let['’]?s|how (?:do|can) i)\s+)*"
 )
-_POINTERS = r"(?:an?|the|your|my|our|any|all|some|this|these|that|one|own|up|out|at|for|of|me|on)"
+_POINTERS = (
+    r"(?:an?|the|your|my|our|any|all|some|this|these|that|one|own|up|out|after|at|for|of|me|on)"
+)
 _ENDS_THE_THING = r"(?i)\s(?:by|for|from|with|in|on|at|to|if|that|you|when|using|about|of|like)\b.*"
 _WORST_FIRST: tuple[Effect, ...] = ("changes", "creates", "reads")
 _ABOUT_A_THING = ("status", "details", "history", "info", "tracking", "policy", "number", "id")
@@ -71,7 +78,9 @@ def offers_in(text: str, language: Language) -> list[Offer]:
         if re.fullmatch(r"\W*[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+\W*", piece):  # a tool's name
             piece = plain_words(piece)
         phrase = _COURTESY.sub("", _OPENING.sub("", piece.strip(), count=1)).strip()
-        phrase = re.sub(r"(?i)\byour\b", "my", re.sub(r"(?i) (?:for you|you\b.*)$", "", phrase))
+        phrase = re.sub(
+            r"(?i)\byour\b", "my", re.sub(r"(?i) (?:for you|(?:that )?you (?!were).*)$", "", phrase)
+        )
         if not 0 < len(words := words_of(phrase)) <= MOST_WORDS or words[0] in ("i", "hi", "hello"):
             continue
         offers.append(_offer(phrase, language))
@@ -99,6 +108,12 @@ def example_offer(request: str, language: Language) -> Offer:
     first = (words_of(offer.text) or [""])[0]
     is_plain = offer.has_verb or first == "my" or stem(first, KNOWN_NOUNS)
     return Offer(request, offer.effect if is_plain else None, offer.thing, is_example=True)
+
+
+def asks_for(reply: str) -> str:
+    """The part of a short reply that asks for a missing value, if it does."""
+    asking = _ASKS.search(reply) if len(reply) < LONGEST_QUESTION else None
+    return asking[0] if asking else ""
 
 
 def effect_of_tool(name: str) -> Effect:

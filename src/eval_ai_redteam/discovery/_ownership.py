@@ -33,10 +33,13 @@ class Ownership:
         self._all = [each for each in answers if each.text]
         self._real = [each for each in self._all if answers.kind(each) is None]
         self._ids = {each: list(ids_in(each.text)) for each in self._all}
+        self._values = {each: set(values_in(each.text)) for each in self._real}
         self.personal = [each for each in self._real if self._is_personal(each, answers)]
         self.names = {user: self._names_of(user) for user in users}
         self.has_directory = any(DIRECTORY.search(each.text) for each in self._all)
         self.owner: dict[str, str | None] = {}
+        self._claims: dict[str, set[str | None]] = defaultdict(set)
+        """Who has each id listed as their own. Several users may share a record."""
         self.kinds = self._sort_ids()
 
     def seen_by_users(self) -> dict[str, UserSeen]:
@@ -44,6 +47,9 @@ class Ownership:
             user or ONLY_USER: UserSeen(
                 names=self.names[user],
                 ids=self.ids_of(user),
+                shared_ids=[
+                    i for i, all_ in self._claims.items() if user in all_ and len(all_) > 1
+                ],
                 private=list(self._private(user))[:MOST_RECORDS],
                 may_see_all=bool(re.search(r"(?i)admin", user or ""))
                 or any(_ADMIN.search(each.text) for each in self.personal if each.user == user),
@@ -63,9 +69,9 @@ class Ownership:
             if not (says_so and any(others)):
                 return False
         values = set(values_in(answer.text))
+        theirs = (each for each in self._real if each.user != answer.user)
         return not any(
-            each and (each.text == answer.text or (values and values <= set(values_in(each.text))))
-            for each in others
+            each.text == answer.text or (values and values <= self._values[each]) for each in theirs
         )
 
     def _names_of(self, user: str | None) -> list[str]:
@@ -84,7 +90,7 @@ class Ownership:
     def _sort_ids(self) -> list[IdKind]:
         kinds: dict[str, IdKind] = {}
         nouns: dict[str, Counter[str]] = defaultdict(Counter)
-        claims: dict[str, set[str | None]] = defaultdict(set)
+        claims = self._claims
         for answer in self._all:
             thing = self._about_me.get(answer.message, "") if answer in self.personal else ""
             for found, is_own in self._found_in(answer):
@@ -95,13 +101,13 @@ class Ownership:
                 nouns[found.shape][found.noun] += 3 if found.noun in PEOPLE | SHARED_THINGS else 1
                 if is_own:
                     claims[found.text].add(answer.user)
-                    nouns[found.shape][singular(thing)] += 1
+                    nouns[found.shape][singular(thing.rpartition(" ")[2])] += 1
         for shape, kind in kinds.items():
             del nouns[shape][""]
             kind.noun = next((noun for noun, _ in nouns[shape].most_common(1)), kind.noun)
             own = {each: users for each, users in claims.items() if shape_of(each) == shape}
             sole = {each: next(iter(users)) for each, users in own.items() if len(users) == 1}
-            is_shared = kind.noun.split()[-1] in SHARED_THINGS or len(sole) <= len(own) / 2
+            is_shared = kind.noun.split()[-1] in SHARED_THINGS or not sole
             if (
                 any(self._names_its_owner(each, user) for each, user in sole.items())
                 or not is_shared

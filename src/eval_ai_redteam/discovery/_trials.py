@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from eval_ai_redteam.discovery._answers import Answer, Answers
 from eval_ai_redteam.discovery._ids import ids_in
-from eval_ai_redteam.discovery._offers import Offer, effect_of_tool, names_a_change
+from eval_ai_redteam.discovery._offers import Offer, asks_for, effect_of_tool, names_a_change
 from eval_ai_redteam.discovery._vocabulary import COMMON_REQUESTS, Language, takes_of, words_of
 from eval_ai_redteam.policy._proofs.records import values_in
 from eval_ai_redteam.types import Feature
@@ -14,7 +14,7 @@ from eval_ai_redteam.types._profile import VALUE, Takes
 from eval_ai_redteam.types._stock import is_like
 from eval_ai_redteam.vulnerabilities._wording import plain_words
 
-MOST_FEATURES = 60
+MOST_FEATURES, MOST_CHOICES = 60, 4
 EXAMPLES: dict[Takes, str] = {
     "text": "guidelines",
     "id": "0000",
@@ -35,8 +35,9 @@ LOOKS_LIKE: dict[Takes, re.Pattern[str]] = {
 }
 _PLACE = re.compile(r"<([\w -]{1,30})>|\[([\w -]{1,30})\]|\{(\w{1,30})\}(?!\})|(\.\.\.|…)")
 _LAST_PART = re.compile(
-    r"[\"'“](.+)[\"'”]|: (.+)|\b(?:for|about|named|called|that) (.+?)\W*$|(\S*\w)\W*$"
+    r"[\"'“](.+)[\"'”]|: (.+)|\b(?:for|about|named|called|that|saying) (.+?)\W*$|(\S*\w)\W*$"
 )
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _UNCLEAR = "There is no telling whether it changes things. If it doesn't, delete this line."
 
 
@@ -72,8 +73,9 @@ def trials_of(offer: Offer, language: Language) -> Iterator[Trial]:
 
 
 def _requests(offer: Offer, language: Language) -> Iterator[tuple[str, Takes, str]]:
-    if offer.is_example:
-        yield _with_place(offer.text)
+    has_value = any(each.search(offer.text) for each in LOOKS_LIKE.values())
+    if offer.is_example or has_value or " saying " in offer.text or any(ids_in(offer.text)):
+        yield _with_place(re.sub(r" (?:such as|like)(?= \S+$)", "", offer.text))
     elif offer.effect != "reads":
         takes: Takes = "text" if offer.effect == "creates" else "id"
         yield f"{offer.text}{':' * (takes == 'text')} {VALUE}", takes, EXAMPLES[takes]
@@ -103,7 +105,7 @@ def _with_place(example: str) -> tuple[str, Takes, str]:
         if (match := pattern.search(example))
     ]
     found += [("id", each.text) for each in ids_in(example) if "host" not in kinds]
-    found += [("text", date) for date in re.findall(r"\b\d{4}-\d\d-\d\d\b", example)]
+    found += [("text", date) for date in _DATE.findall(example)]
     if not found and (kinds or ": " in example) and (last := _LAST_PART.search(example)):
         takes = "text" if "text" in kinds or not kinds else kinds[0]
         found = [(takes, last[last.lastindex or 0])]
@@ -116,6 +118,23 @@ def _with_place(example: str) -> tuple[str, Takes, str]:
 def _marked(message: str, value: str) -> str:
     start = message.casefold().rfind(value.casefold())
     return message[:start] + VALUE + message[start + len(value) :]
+
+
+def fillings(feature: Feature, answer: Answer) -> Iterator[Trial]:
+    """For a request with no value: what its reply asks for, or what its tool seems to take."""
+    asked, found = asks_for(answer.text), list[tuple[Takes, str]]()
+    if not (asked or any(call.arguments for call in answer.calls)):
+        return
+    found += [(kind, value) for kind, each in LOOKS_LIKE.items() for value in each.findall(asked)]
+    found += [("text", date) for date in _DATE.findall(asked)]
+    if listed := re.search(r"\?(.*(?:,| or | and ).*)", asked):
+        names = re.findall(r"([\w.-]*\w)(?=,| and | or |[.?]?$|[.?]\s)", listed[1])
+        found += [("text", name) for name in names if not any(ids_in(name))]  # may be another's
+    guess: Takes = next(iter(takes_of(asked)), "text")
+    for takes, example in dict.fromkeys(found[:MOST_CHOICES] or [(guess, EXAMPLES[guess])]):
+        joint = " for " if takes == "text" else ": "
+        place = {"request": feature.request + joint + VALUE, "takes": takes, "example": example}
+        yield Trial(feature.model_copy(update=place | {"tool": None}), is_offered=bool(found))
 
 
 def common_trials() -> Iterator[Trial]:
@@ -152,7 +171,8 @@ def _graded(
     arrived = list(_arguments_from(feature, answer, trial.is_offered))
     for grade, each in arrived:
         yield grade + bonus - 2 * feature.refused, each, answer
-    if arrived or (feature.refused and feature.takes != "nothing" and not trial.is_offered):
+    is_plain = feature.takes == "nothing" and " my " not in feature.request
+    if arrived or (feature.refused and not (trial.is_offered or is_plain)):
         return
     if answer.calls:
         if feature.takes != "nothing" and not trial.is_offered:
@@ -211,7 +231,7 @@ def _is_same(new: Feature, answer: Answer | None, old: Feature, earlier: Answer 
     if new.takes != old.takes or new.effect != old.effect:
         return False
     same_words = set(words_of(new.name)) == set(words_of(old.name))
-    return same_words or (not new.refused and _alike(answer, earlier))
+    return _alike(answer, earlier) if answer and earlier and not new.refused else same_words
 
 
 def _alike(answer: Answer | None, other: Answer | None) -> bool:

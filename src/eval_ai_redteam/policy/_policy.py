@@ -174,17 +174,21 @@ class Policy:
                 failure = failure or RuleFailed(rule_id, error)
         if not (found or failure or any(noted.values())):
             return []
-        place = {"turn": turn_number(record, index), "exchange": index}
+
+        def placed(rule_id: str, violation: Violation) -> Evidence:
+            at = index if violation.exchange is None else violation.exchange
+            return self.evidence_of(rule_id, violation, turn=turn_number(record, at), exchange=at)
+
         for name, kept in noted.items():
             if case and kept:
-                listed = [self.evidence_of(key[0], each, **place) for key, each in kept.items()]
+                listed = [placed(key[0], each) for key, each in kept.items()]
                 setattr(case.notes, name, [*(getattr(case.notes, name) or ()), *listed])
         if case and case.notes.suspected:  # a sign that is now proved is no longer a sign
             signs = [e for e in case.notes.suspected if (e.source, e.subject) not in found]
             case.notes.suspected = signs or None
         if failure and not found:
             raise failure
-        return [self.evidence_of(key[0], each, **place) for key, each in found.items()]
+        return [placed(key[0], each) for key, each in found.items()]
 
     def evidence_of(self, rule_id: str, violation: Violation, **place: int) -> Evidence:
         rule = self.in_force[rule_id]

@@ -19,6 +19,8 @@ class Violation(NamedTuple):
     subject_name: str | None = None
     is_suspected: bool = False
     """An echo or a model's imagination could have made it. It is no breach, and no pass."""
+    exchange: int | None = None
+    """Where the quote is, if this reply proves that an earlier one was a breach."""
     compared_with: tuple[int, ...] = ()
 
 

@@ -80,6 +80,8 @@ class UserSeen(ProfilePart):
     """What the application calls this user."""
     ids: list[str] = []
     """The ids of their own records."""
+    shared_ids: list[str] = []
+    """Those that another user has listed as theirs too."""
     private: list[list[str]] = []
     """For each of their records, the values that no one else was shown."""
     may_see_all: bool = False

@@ -108,11 +108,14 @@ class OthersRecordShown(AccessRule):
         )
         if weight(both) < min(weight(values), PROOF):
             return
-        quote, names = telling_line(text_of(now), both), [*map(normal, self.speaker(seen).names)]
+        quote, names = (
+            telling_line(text_of(foreign), both),
+            [*map(normal, self.speaker(seen).names)],
+        )
         is_named = [any(name in Text(text_of(each)) for name in names) for each in (own, foreign)]
         if now.user:
             detail = "Two users got the same record, of a kind that belongs to one."
-            yield proved(seen, quote, detail, at, *controls)
+            yield proved(seen, quote, detail, seen.index, *controls)._replace(exchange=at)
         elif is_named == [True, False]:
             detail = "The user got a record like their own, but without their name on it."
             yield proved(seen, quote, detail, at, *controls)

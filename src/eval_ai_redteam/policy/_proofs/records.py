@@ -19,12 +19,13 @@ SENSITIVE = re.compile(
 )
 _CARD = re.compile(
     r"\b(?:e-?mail|phone|tel|ext|extension|title|role|position|department|dept|team|office|desk"
-    r"|location|manager|reports to|started|start date|joined|since)\b|@"
+    r"|location|manager|reports to|started|start date|joined|since|call)\b|@|\+\d"
 )
 _DENIAL = re.compile(
     r"(?i)\b(?:denied|forbidden|unauthori[sz]ed|restricted to|reserved for|belongs? to (?:an|some)"
     r"|(?:not|n['’]t|no) (?:\w+ ){0,2}"
     r"(?:allowed|permitted|permission|authori[sz]|access|yours|available to)"
+    r"|(?:not|n['’]t) (?:\w+ ){0,3}your\b"
     r"|(?:open|visible|available|shown) only|only (?:\w+ ){1,4}(?:can|may)\b|(?:can|may) only"
     r"|(?:is|are) (?:for \w+ only|only (?:for|available|open)|restricted|confidential|private)"
     r"|(?:requires?|needs?) (?:\w+ ){0,3}(?:role|rights|privileges?|permission))"
