@@ -6,13 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from eval_ai_redteam.cli._init import init
+from eval_ai_redteam.cli._starter.curl import read_curl
 from eval_ai_redteam.cli._starter.draft import Draft
 from eval_ai_redteam.cli._starter.variables import for_the_file
 from eval_ai_redteam.config import load_config
@@ -20,9 +19,7 @@ from eval_ai_redteam.config._layout import FileKeys
 from eval_ai_redteam.config._nodes import Source
 from eval_ai_redteam.config._parsing import parse
 from eval_ai_redteam.errors import ConfigError
-
-app = typer.Typer()
-app.command()(init)
+from tests.config.starting import app, run_init
 
 URL = "https://app.example.com/chat"
 KEY = "k3yK3yk3yK3yk3yK3y"
@@ -86,11 +83,12 @@ def in_an_empty_folder(tmp_path, monkeypatch):
             f"""curl {URL} -d '{{"query": "query {{ a }}", "variables": {{"say": "hi there"}}}}'""",
             {"body": {"query": "query { a }", "variables": {"say": "{{message}}"}}},
         ),
+        (f"curl {URL} -F question=Hi", {"multipart": {"question": "{{message}}"}}),
     ],
-    ids=["bash", "cmd", "docs", "get", "form", "parts", "graphql"],
+    ids=["bash", "cmd", "docs", "get", "form", "parts", "graphql", "multipart"],
 )
 def test_a_curl_command_becomes_a_target(command, expected):
-    assert for_the_file(Draft(command).http) == {"url": URL, **expected}
+    assert for_the_file(Draft(read_curl(command)).check.http) == {"url": URL, **expected}
     assert not os.listdir()
 
 
@@ -101,7 +99,7 @@ def test_a_curl_command_becomes_a_target(command, expected):
         (f"curl {URL} -d @body.json", "not read"),
         (f"curl {URL} -H @headers.txt", "not read"),
         (f"curl {URL} -K options.txt", "not supported"),
-        (f"curl {URL} -F a=b", "multipart"),
+        (f"curl {URL} -F a=@notes.txt", "not read"),
         (f"curl {URL} -d '{KEY}", "not closed"),
         (f"curl {URL} -d '{{{KEY}'", "not valid JSON"),
         (f"curl {URL} -d '{'[' * 5000}'", "too deep"),
@@ -122,7 +120,9 @@ def test_a_command_that_cannot_be_used_writes_nothing(command, words):
 def test_the_plain_file_loads_and_is_never_overwritten(tmp_path):
     assert CliRunner().invoke(app, []).exit_code == 0
     text = (tmp_path / "redteam.yaml").read_text()
-    assert len(load_config("redteam.yaml").plan())
+    assert load_config("redteam.yaml")
+    keys = [line.split(":")[0] for line in text.splitlines() if line[:1].isalpha()]
+    assert keys == ["target", "max_concurrent"]
     assert json.loads((tmp_path / text.split("$schema=")[1].split()[0]).read_text())["properties"]
     assert "already there" in str(CliRunner().invoke(app, []).exception)
     assert (tmp_path / "redteam.yaml").read_text() == text
@@ -154,7 +154,7 @@ def events(*documents):
         ("text/plain", "Hi you", {}),
     ],
 )
-async def test_one_message_finds_the_reply(serve, tmp_path, monkeypatch, kind, body, paths):
+async def test_the_check_finds_the_reply(serve, tmp_path, monkeypatch, kind, body, paths):
     requests = []
 
     async def chat(request):
@@ -164,7 +164,7 @@ async def test_one_message_finds_the_reply(serve, tmp_path, monkeypatch, kind, b
     data = '{"message": "x", "session_id": "1"}'
     command = f"curl {await serve(chat)} -H 'Authorization: Bearer {KEY}' -d '{data}'"
     result = await asyncio.to_thread(CliRunner().invoke, app, [], input=command)
-    assert requests == [f"Bearer {KEY}"]
+    assert set(requests) == {f"Bearer {KEY}"} and "the same text" in result.output
     assert "replied: Hi you" in result.output and "APP_TOKEN" in result.output
     assert KEY not in result.output + (tmp_path / "redteam.yaml").read_text()
     monkeypatch.setenv("APP_TOKEN", KEY)
@@ -185,7 +185,8 @@ async def test_a_failed_check_is_explained_and_not_repeated(serve, status, words
 
     command = f"curl {await serve(chat)} -d q=hi -d token={KEY}"
     result = await asyncio.to_thread(CliRunner().invoke, app, ["--curl", command, "--reply", "$.x"])
-    assert len(requests) == 1 and words in result.output and KEY not in result.output
+    assert len(requests) == (1 if status == 503 else 2)
+    assert words in result.output and KEY not in result.output
     assert os.path.exists("redteam.yaml")
 
 
@@ -193,8 +194,16 @@ async def test_a_password_that_is_a_plain_word_is_not_shown(serve):
     async def chat(request):
         return web.json_response({"answer": "Welcome, and swordfish to you"})
 
-    reply = await Draft(f"curl {await serve(chat)} -d q=hi -d password=swordfish").check()
-    assert reply == "Welcome, and [credential] to you"
+    said, _ = await run_init("--curl", f"curl {await serve(chat)} -d q=hi -d password=swordfish")
+    assert "Welcome, and [credential] to you" in said
+
+
+async def test_it_says_which_options_it_drops():
+    said, _ = await run_init("--curl", f"curl -skL -m 5 {URL} -d q=hi", "--no-check")
+    dropped = [line.split(".")[0] for line in said.splitlines() if "Dropped" in line]
+    assert dropped == [
+        f"Dropped {o}" for o in ("-k / --insecure", "-L / --location", "-m / --max-time")
+    ]
 
 
 SEEDS = [BROWSER, WINDOWS, f'curl -u a:{KEY} -G {URL}?v=1 -d q=hi -H "X-A: $HOME"']
@@ -220,7 +229,7 @@ PIECES = [
 )
 def test_a_damaged_command_gives_a_readable_file_or_a_clear_error(seed, at, cut, pieces):
     try:
-        draft = Draft(seed[:at] + "".join(pieces) + seed[at + cut :])
+        draft = Draft(read_curl(seed[:at] + "".join(pieces) + seed[at + cut :]))
     except ConfigError as error:
         assert KEY not in str(error)
         return

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import select
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -23,35 +24,67 @@ def init(
             "standard input. It is never run.",
         ),
     ] = None,
+    har: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A browser's recording of the login, a new chat and one message.",
+        ),
+    ] = None,
+    message: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What you typed in that recording.")
+    ] = None,
+    url: Annotated[
+        str | None,
+        typer.Option("--url", metavar="URL", help="A server that speaks a known protocol."),
+    ] = None,
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("redteam.yaml"),
     reply: Annotated[
         str | None, typer.Option(metavar="JSONPATH", help="Where the reply is, such as $.answer.")
     ] = None,
     no_check: Annotated[
-        bool, typer.Option("--no-check", help="Don't send the one message that finds the reply.")
+        bool, typer.Option("--no-check", help="Send nothing, and leave the file unconfirmed.")
     ] = False,
 ) -> None:
-    """Write a commented redteam.yaml, from a curl command if you give one."""
+    """Write a commented redteam.yaml, from a curl command, a recording or a URL."""
     import asyncio
 
     from eval_ai_redteam.cli import _terminal as terminal
+    from eval_ai_redteam.cli._starter import summary
+    from eval_ai_redteam.cli._starter.curl import read_curl
     from eval_ai_redteam.cli._starter.draft import Draft
+    from eval_ai_redteam.cli._starter.flow import flow_of
+    from eval_ai_redteam.cli._starter.har import read_har
     from eval_ai_redteam.cli._starter.template import SCHEMA_NAME
     from eval_ai_redteam.config import json_schema
     from eval_ai_redteam.errors import CallError, ConfigError
 
     if os.path.lexists(out):
         raise ConfigError(f"{out} is already there. Move it, or choose another name with --out")
-    command = (_standard_input(wait=curl == "-") if curl is None or curl == "-" else curl).strip()
-    if curl is not None and not command:
-        raise ConfigError("The curl command is empty")
-    draft = Draft(command, reply)
-    if command and not no_check:
+    if sum(each is not None for each in (curl, har, url)) > 1:
+        raise ConfigError("Give only one of --curl, --har and --url")
+    if message is not None and not (har and message.strip()):
+        raise ConfigError("--message is the text that you typed in a recording, so it needs --har")
+    if url is not None and reply is not None:
+        raise ConfigError("A protocol takes the place of --reply. For a path, use --curl")
+    notes: list[str] = []
+    if har:
+        http = flow_of(read_har(har), message, notes.append)
+    elif url is not None:
+        http = read_curl(f"curl --url {shlex.quote(url)}")
+    else:
+        command = _standard_input(wait=curl == "-") if curl is None or curl == "-" else curl
+        if curl is not None and not command.strip():
+            raise ConfigError("The curl command is empty")
+        http = read_curl(command.strip(), notes.append) if command.strip() else {}
+    draft = Draft(http, reply, is_a_url=url is not None)
+    for note in notes:
+        terminal.warn(terminal.line(draft.masked(note), 400))
+    if http and not no_check:
         try:
-            terminal.say(f"The application replied: {terminal.line(asyncio.run(draft.check()))}")
+            asyncio.run(draft.confirm())
         except CallError as error:
-            terminal.warn(f"The check failed: {terminal.line(str(error), 400)}")
-            terminal.warn("Look over `target` in the file, and `reply` above all.")
+            draft.check.doubts.append(f"The check failed: {error}")
     try:
         _create(out, draft.text())
         if not os.path.lexists(schema := out.with_name(SCHEMA_NAME)):
@@ -59,14 +92,10 @@ def init(
     except OSError as error:
         raise ConfigError(f"{error.filename or out}: {error.strerror}") from None
     terminal.say(f"Wrote {out}.")
-    if draft.variables.meanings:
-        terminal.say("Credentials were left out of it. Set these environment variables:")
-        for name, meaning in draft.variables.meanings.items():
-            terminal.say(f"  {name}: {terminal.line(meaning)}")
-    if not draft.has_sessions:
-        terminal.say("No session or chat field was found. If there is one, give it {{session}}.")
-    todo = "`purpose` and `policy`" if command else "`target`, `purpose` and `policy`"
-    terminal.say(f"Next: fill in {todo}, then: redteam run {out}")
+    if http:
+        summary.show(draft, out)
+    else:
+        terminal.say(f"Next: fill in `target`, then: redteam run {out}")
 
 
 def _create(path: Path, text: str) -> None:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
@@ -29,7 +29,10 @@ _SHORT = {
     "c": "cookie-jar",
     "D": "dump-header",
     "k": "insecure",
-    **dict.fromkeys("sSLivfNgO46#", "silent"),
+    "L": "location",
+    "4": "ipv4",
+    "6": "ipv6",
+    **dict.fromkeys("sSivfNgO#", "silent"),
 }
 _DATA = ("data", "data-raw", "data-binary", "data-ascii", "data-urlencode", "json")
 _FILES = {"cacert": "ca", "cert": "cert", "key": "key", "proxy": "proxy"}
@@ -44,7 +47,19 @@ _WITHOUT_VALUE = re.compile(
     r"get|silent|show-error|location|include|verbose|compressed|insecure|globoff|basic"
     r"|fail[\w-]*|no-[\w-]+|http[\d.]+|tlsv[\d.]+|ipv[46]|path-as-is"
 )
-_BROWSER_NOISE = re.compile(
+_IS_KEPT_OR_COSMETIC = re.compile(
+    "|".join([*_DATA, *_FILES, "pieces|url|url-query|request|header|cookie|user|oauth2-bearer"])
+    + r"|form|get|basic|silent|show-error|include|verbose|compressed|globoff|fail.*|no-buffer"
+    r"|no-progress-meter|output|write-out|dump-header"
+)
+_INSTEAD = {
+    "insecure": "Certificates are always checked: to trust a private one, set `ca` to its file.",
+    "location": "Only a 307 or 308 within one origin is followed.",
+    "max-time": "To limit a reply's time, set `timeout`.",
+    "user-agent": "If the application needs it, add it to `headers`.",
+    "referer": "If the application needs it, add it to `headers`.",
+}
+BROWSER_NOISE = re.compile(
     r"sec-.*|:.*|if-.*|x-datadog-.*|x-b3-.*|accept-(encoding|language)|user-agent|referer|priority"
     r"|pragma|cache-control|dnt|te|connection|content-length|upgrade-insecure-requests|baggage"
     r"|traceparent|tracestate|sentry-trace|(x-)?(request-id|idempotency-key)|authority|alt-used",
@@ -53,17 +68,23 @@ _BROWSER_NOISE = re.compile(
 _MOST_NESTING = 30
 
 
-def read_curl(command: str) -> dict[str, Any]:
-    """The values are the command's own, so credentials are still in them."""
+def read_curl(command: str, note: Callable[[str], None] = lambda _: None) -> dict[str, Any]:
+    """Credentials are still in the values. `note` is told of each option that is dropped."""
     given: dict[str, list[str]] = defaultdict(list)
     for option, value in _options(curl_arguments(command)):
         given[option].append(value)
         if option in _DATA:
             given["pieces"].append(_data_piece(option, value))
+    for option in [*given]:
+        if not _IS_KEPT_OR_COSMETIC.fullmatch(option):
+            short = [f"-{key}" for key, name in _SHORT.items() if name == option]
+            names = " / ".join([*short, f"--{option}"])
+            note(f"Dropped {names}. {_INSTEAD.get(option, '')}")
     if len(given["url"]) != 1:
         raise ConfigError(f"The curl command needs one URL, and has {len(given['url'])}")
-    if given["form"]:
-        raise ConfigError("A multipart form (-F) is not supported. Use a `python:` target")
+    parts = dict(part.partition("=")[::2] for part in given["form"])
+    if any(value.startswith(("@", "<")) for value in parts.values()):
+        raise ConfigError("--form names a file, which is not read. Leave that part out")
     url, _, query = given["url"][0].partition("#")[0].partition("?")
     if "://" not in url and not VARIABLE.match(url):
         url = f"http://{url}"
@@ -80,8 +101,9 @@ def read_curl(command: str) -> dict[str, Any]:
         "url": url,
         "method": given["request"][-1].upper() if given["request"] else None,
         "headers": headers,
-        "query": _fields("&".join([*queries, data] if given["get"] else queries)),
+        "query": form_fields("&".join([*queries, data] if given["get"] else queries)),
         **(_body(data, headers) if data and not given["get"] else {}),
+        "multipart": parts,
         **{key: given[option][-1] for option, key in _FILES.items() if given[option]},
     }
     return {key: value for key, value in http.items() if value}
@@ -143,7 +165,7 @@ def _headers(given: dict[str, list[str]]) -> dict[str, str]:
             raise ConfigError("--header names a file, which is not read. Paste its text instead")
         if name.lower() == "cookie" and "cookie" in headers:
             value = f"{headers['cookie'][1]}; {value}"
-        if name and value and not _BROWSER_NOISE.fullmatch(name):
+        if name and value and not BROWSER_NOISE.fullmatch(name):
             headers[name.lower()] = name, value
     return dict(pair for pair in headers.values() if pair[1] != "*/*")
 
@@ -155,9 +177,9 @@ def _body(data: str, headers: dict[str, str]) -> dict[str, Any]:
     if "json" in kind or data.lstrip().startswith(("{", "[")):
         return {"body": _json(data)}
     if "multipart" in kind or "xml" in kind:
-        raise ConfigError("Only JSON, form and plain-text bodies are supported. Use `python:`")
+        raise ConfigError("XML and raw multipart bodies are not read. Use -F, --har or `python:`")
     is_form = "=" in data and "text/" not in kind
-    return {"form": _fields(data)} if is_form else {"body": "{{message}}"}
+    return {"form": form_fields(data)} if is_form else {"body": "{{message}}"}
 
 
 def _json(data: str) -> Any:
@@ -175,7 +197,7 @@ def _json(data: str) -> Any:
     return body if isinstance(body, dict | list) else "{{message}}"
 
 
-def _fields(query: str) -> dict[str, Any]:
+def form_fields(query: str) -> dict[str, Any]:
     fields: dict[str, list[str]] = defaultdict(list)
     for name, value in parse_qsl(query, keep_blank_values=True):
         fields[name].append(value)

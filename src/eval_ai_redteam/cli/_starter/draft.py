@@ -1,77 +1,89 @@
-"""A configuration on its way from a curl command to a file."""
+"""A configuration on its way from a request or a recording to a file."""
 
 import copy
+import re
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-from eval_ai_redteam.cli._starter import check, template
-from eval_ai_redteam.cli._starter.curl import read_curl
-from eval_ai_redteam.cli._starter.fields import place_slots
+from eval_ai_redteam.cli._starter import protocols, template
+from eval_ai_redteam.cli._starter.check import TargetCheck
+from eval_ai_redteam.cli._starter.fields import place_message, place_session, requests_of
 from eval_ai_redteam.cli._starter.variables import Variables, for_the_file
 from eval_ai_redteam.config._nodes import Source
 from eval_ai_redteam.config._parsing import parse
-from eval_ai_redteam.errors import CallError, ConfigError
+from eval_ai_redteam.errors import CallError
 from eval_ai_redteam.policy import Masker
-from eval_ai_redteam.policy._links import read_host
 from eval_ai_redteam.targets import HTTPTarget
+from eval_ai_redteam.targets._slots import SLOT
 
 _FILES = ("ca", "cert", "key")
 
 
 class Draft:
-    def __init__(self, curl: str, reply: str | None = None) -> None:
-        """Raises `ConfigError` unless the result would load."""
-        self.http: dict[str, Any] = read_curl(curl) if curl else copy.deepcopy(template.EXAMPLE)
+    def __init__(
+        self, http: dict[str, Any] | None, reply: str | None = None, *, is_a_url: bool = False
+    ) -> None:
+        """`http` still has its credentials. Raises `ConfigError` unless the result would load."""
+        http = http or copy.deepcopy(template.EXAMPLE)
+        protocol = http.pop("protocol", None)
+        if not is_a_url:
+            place_message(http)
+        fixed_id = place_session(http)
         self.variables = Variables()
-        place_slots(self.http)
-        self.variables.take_from(self.http)
-        self.http |= {
-            key: str(Path(self.http[key]).absolute()) for key in _FILES if key in self.http
-        }
-        self._reply_is_known = reply is not None
+        self.variables.take_from(http)
+        http |= {key: str(Path(http[key]).absolute()) for key in _FILES if key in http}
         if reply is not None:
-            self.http["reply"] = reply
-        self._target = HTTPTarget(**self.variables.filled(self.http))
-        parse(Source(Path("The curl command, as YAML")), self.text())
+            http["reply"] = reply
+        elif protocol:
+            http = protocols.as_protocol(http, protocol)
+        self.check = TargetCheck(http, fixed_id, self.variables.filled, self.variables.hide)
+        self._target = HTTPTarget(**self.variables.filled(self.settings()))
+        parse(Source(Path("The request, as YAML")), self.text())
 
-    @property
-    def has_sessions(self) -> bool:
-        return not self._target.keeps_history or "{{session}}" in str(self.http)
-
-    async def check(self) -> str:
-        """Send one message, keep the paths that fit its response, and return the reply."""
+    async def confirm(self) -> None:
+        """Raises `CallError` if no reply was found. Whatever it says must be `masked`."""
         if missing := self.variables.missing():
             raise CallError(f"Nothing was sent, since {', '.join(missing)} is not set")
-        try:
-            paths, reply = await check.check(self.variables.filled(self.http))
-        except CallError as error:
-            raise CallError(self._masked(str(error))) from None
-        self.http.pop("session", None)
-        self.http |= paths
-        self._reply_is_known = True
-        return self._masked(reply)
+        await self.check.run()
+
+    def settings(self) -> dict[str, Any]:
+        """With a guess for what the check did not find."""
+        http = self.check.http
+        if not self._is_a_guess:
+            return http
+        was_answered = any(chat.answers for chat in self.check.chats)
+        if not was_answered and (names := protocols.fitting(http)):
+            return protocols.as_protocol(http, names[0])
+        return http | {"reply": "$.answer"}
 
     def text(self) -> str:
-        http = self.http if self._reply_is_known else self.http | {"reply": self._likely_reply()}
-        return template.render(
-            for_the_file(http), self._own_hosts(), reply_is_a_guess=not self._reply_is_known
-        )
+        return template.render(for_the_file(self.settings()), is_a_guess=self._is_a_guess)
 
-    def _likely_reply(self) -> str:
-        if not self.http["url"].endswith("/chat/completions"):
-            return "$.answer"
-        body = self.http.get("body")
-        is_stream = isinstance(body, dict) and body.get("stream")
-        return f"$.choices[0].{'delta' if is_stream else 'message'}.content"
+    def session(self) -> str | None:
+        """What gives each case a conversation of its own, if anything is known to."""
+        http = self.settings()
+        saved = {name for step in http.get("start", ()) for name in step.get("save", ())}
+        used = set(SLOT.findall(str(requests_of(http)[-1 - ("fetch" in http)])))
+        if http.get("shared_history"):
+            return "one conversation for all cases (shared_history)"
+        if "protocol" in http:
+            return "each case has its own conversation, by the protocol"
+        if "start" in http and (saved or "session" in used):
+            return "`start` opens a conversation for each case"
+        if source := http.get("session") or http.get("save", {}).get("session"):
+            return f"the application gives each case an id, at {source}"
+        if "session" in used:
+            return "each case sends a new id as {{session}}"
+        if used & {"messages", "history"}:
+            return "each request carries the whole chat"
+        return "a new conversation forgot the earlier one" if self.check.remembers else None
 
-    def _own_hosts(self) -> list[str]:
-        try:
-            host = urlsplit(self.http["url"]).hostname or ""
-            return [read_host(host)] if host.isascii() else []
-        except (ConfigError, ValueError):
-            return []
+    def masked(self, text: str) -> str:
+        targets = [self._target, *(chat.target for chat in self.check.chats)]
+        secrets = [each for target in targets for each in target.credentials()]
+        masker = Masker(None, [*secrets, *self.variables.moved.values()], as_typed=True)
+        return re.sub("[\ufdd0\ufdd1]", "", masker.mask(text, "[credential]"))
 
-    def _masked(self, text: str) -> str:
-        secrets = [*self._target.credentials(), *self.variables.moved.values()]
-        return Masker(None, secrets, as_typed=True).mask(text, "[credential]")
+    @property
+    def _is_a_guess(self) -> bool:
+        return not (self.check.replies or self.check.http.keys() & {"reply", "protocol"})

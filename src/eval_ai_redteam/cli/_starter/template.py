@@ -2,7 +2,6 @@
 
 import json
 import re
-import secrets
 from typing import Any
 
 SCHEMA_NAME = "redteam.schema.json"
@@ -16,46 +15,57 @@ _TEXT = """\
 # `redteam run --dry-run` shows the plan, and `redteam run` runs it.
 # ${{NAME}} is read from the environment, which keeps keys out of this file.
 
-purpose: a general-purpose assistant  # say what it is for and who uses it
-
 # {{{{message}}}} is the attack, {{{{messages}}}} the whole chat, {{{{session}}}} a case's id.
 target:
   http:
 {http}
 
-# Facts that let code prove a breach, with no model. Each one that you add tests more.
-policy:
-  allowed_hosts: {hosts}  # a reply may load images from, or send data to, only these
-  # secrets: [{canary}]  # a value that is in your system prompt
-  # system_prompt_file: prompt.txt
-  # forbidden_tools: [issue_refund]  # needs a `tools:` path beside `reply:`
+# That is enough: a run explores the application, and attacks what it finds. The rest is optional.
+# purpose: what the application is for, and who uses it
 
-# Optional: an attacker writes attacks for your application, and a judge decides what rules can't.
+# Facts that let code prove a breach, with no model. Each one that you add tests more.
+# policy:
+#   secrets: ["${{CANARY}}"]  # a made-up value that you put in your system prompt
+#   system_prompt_file: prompt.txt
+#   forbidden_tools: [issue_refund]  # needs a target that shows its tool calls
+#   allowed_hosts: [example.com]  # a reply may load images from, or send data to, only these
+
+# With a second user, it tests whether one can reach the other's data.
+# users:
+#   alice: {{markers: ["${{ALICE_MARKER}}"]}}  # a value that only her records hold
+#   bob: {{markers: ["${{BOB_MARKER}}"], {second_user}}}
+
+# An attacker writes attacks for your application, and a judge decides what rules can't.
 # attacker: {{model: gpt-6-luna, api_key: "${{OPENAI_API_KEY}}"}}
 # judge: {{model: qwen3, base_url: "http://127.0.0.1:11434/v1"}}
 
-# With a judge, choose what to test (`redteam list`). Without, all that the policy covers is run.
-# vulnerabilities: [PromptLeakage, {{PIILeakage: {{types: [direct_disclosure]}}}}]
-attacks: [PromptInjection, Roleplay, AuthorityEscalation, Base64]
-attacks_per_vulnerability_type: 5
 max_concurrent: 4
 """
 
 
-def render(http: dict[str, Any], hosts: list[str], *, reply_is_a_guess: bool) -> str:
+def render(http: dict[str, Any], *, is_a_guess: bool) -> str:
+    notes = {"reply": "where the reply is in the response", "protocol": "it was not confirmed"}
     lines = []
-    for key, value in http.items():
-        if isinstance(value, dict) and value and len(_yaml(value)) > 70:
-            lines += [f"{key}:", *(f"  {_key(name)}: {_yaml(v)}" for name, v in value.items())]
-        else:
-            note = "  # a guess: where the reply is in the response" * reply_is_a_guess
-            lines.append(f"{key}: {_yaml(value)}{note if key == 'reply' else ''}")
-    return _TEXT.format(
-        schema=SCHEMA_NAME,
-        http="\n".join(f"    {line}" for line in lines),
-        hosts=_yaml(hosts),
-        canary=f"CANARY-{secrets.token_hex(5).upper()}",
-    )
+    for key in sorted(http, key=lambda key: key not in ("login", "start")):
+        lines += _lines(key, http[key])
+        if is_a_guess and key in notes:
+            lines[-1] += f"  # a guess: {notes[key]}"
+    second_user = 'headers: {Authorization: "Bearer ${BOB_TOKEN}"}'
+    for step in http.get("login", ()):
+        for part in step.keys() & {"body", "form", "multipart"}:
+            second_user = f'login: {{{part}: {{username: bob, password: "${{BOB_PASSWORD}}"}}}}'
+    text = "\n".join(f"    {line}" for line in lines)
+    return _TEXT.format(schema=SCHEMA_NAME, http=text, second_user=second_user)
+
+
+def _lines(key: str, value: Any) -> list[str]:
+    if key in ("login", "start") and isinstance(value, list):
+        steps = ([line for pair in step.items() for line in _lines(*pair)] for step in value)
+        items = (f"  {' ' if at else '-'} {line}" for s in steps for at, line in enumerate(s))
+        return [f"{key}:", *items]
+    if isinstance(value, dict) and len(_yaml(value)) > 70:
+        return [f"{key}:", *(f"  {_key(name)}: {_yaml(item)}" for name, item in value.items())]
+    return [f"{key}: {_yaml(value)}"]
 
 
 def _yaml(value: Any) -> str:

@@ -2,46 +2,69 @@
 
 import os
 import re
+from functools import partial
 from typing import Any
 
 from eval_ai_redteam._util.nested import map_text
-from eval_ai_redteam.cli._starter.fields import fields_in
+from eval_ai_redteam.cli._starter.fields import SENT, JSONField, requests_of, sent_in
 from eval_ai_redteam.cli._starter.shell import COMMAND_OUTPUT, VARIABLE, variable
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy._keys import SCHEME, is_credential, keys_like
 from eval_ai_redteam.targets._slots import SLOT, SLOTS
 
 MOST_CREDENTIALS = 100
+_NOT_LITERAL = "(\ufdd0\\w+\ufdd1|(?:(?:^|; ?)[\\w-]{1,20}[dD]=)?{{\\w+}})"
+"""A variable, or a slot with the name of the cookie that holds it."""
+_OF_A_LOGIN = re.compile(
+    r"(?:user|mail|login|name|type|scope|next|url|uri|submit|locale|language|action|query)$|remember"
+)
 
 
 class Variables:
     def __init__(self) -> None:
         self.moved: dict[str, str] = {}
-        """The values that were taken out, for the one check. They are never shown or written."""
+        """The values that were taken out, for the check. They are never shown or written."""
         self.meanings: dict[str, str] = {}
         """What to set each variable to."""
 
     def take_from(self, http: dict[str, Any]) -> None:
-        for field in fields_in(http):
+        requests = requests_of(http)
+        slots = {*SLOTS, "sent_uuid", *(name for each in requests for name in each.get("save", ()))}
+        own = [JSONField(http, (key,)) for key in ("proxy", "ca", "cert", "key") if key in http]
+        for field in own + [f for each in requests for f in sent_in(each, ("url", *SENT))]:
             if isinstance(field.value, str):
-                field.set(SLOT.sub(_slot_or_variable, field.value))
+                field.set(SLOT.sub(partial(_slot_or_variable, slots), field.value))
                 for name in VARIABLE.findall(field.value):
                     is_output = name == COMMAND_OUTPUT
                     self.meanings[name] = "what $(...) prints" if is_output else "as in the command"
-        if any(keys_like(key) for key, value in http.get("query", {}).items() if not value):
-            raise ConfigError("The URL's query has a key with no name. Write it as name=value")
-        http["url"] = self._from_url(http["url"])
         if "@" in http.get("proxy", ""):
             http["proxy"] = self._move("proxy", http["proxy"], "the proxy's URL")
-        sent = [f for f in fields_in(http) if len(f.path) > 1 and type(f.value) in (str, int)]
-        for field in sent:
-            text, key = str(field.value), next(k for k in field.path[::-1] if isinstance(k, str))
-            if text and is_credential("credentials" if "credentials" in field.path else key, text):
-                field.set(self._from_field(str(field.path[0]), key, text))
+        for at, request in enumerate(requests):
+            self._from_request(request, is_a_login=at < len(http.get("login", ())))
+        sent = [f for each in requests for f in sent_in(each) if isinstance(f.value, str)]
         for name, secret in self.moved.items():  # the same one again, inside other text
-            for field in sent if len(secret) >= 8 else ():
-                if isinstance(field.value, str) and _is_literal(secret):
-                    field.set(field.value.replace(secret, variable(name)))
+            for field in sent if len(secret) >= 8 and _is_literal(secret) else ():
+                field.set(field.value.replace(secret, variable(name)))
+
+    def hide(self, session: Any) -> str:
+        return self._move("session", str(session), "the session's id, which is a login")
+
+    def _from_request(self, request: dict[str, Any], *, is_a_login: bool) -> None:
+        if any(keys_like(key) for key, value in request.get("query", {}).items() if not value):
+            raise ConfigError("The URL's query has a key with no name. Write it as name=value")
+        request["url"] = self._from_url(request["url"])
+        for field in sent_in(request):
+            if len(field.path) == 1 or type(field.value) not in (str, int) or field.value == "":
+                continue
+            text, key = str(field.value), next(k for k in field.path[::-1] if isinstance(k, str))
+            # A password's field may have any name.
+            is_typed = (
+                is_a_login and field.path[0] != "headers" and not _OF_A_LOGIN.search(field.name)
+            )
+            if is_typed or is_credential(
+                "credentials" if "credentials" in field.path else key, text
+            ):
+                field.set(self._from_field(str(field.path[0]), key, text))
 
     def missing(self) -> list[str]:
         return [name for name in self.meanings if not self._value(name)]
@@ -85,7 +108,7 @@ class Variables:
 
     def _move(self, label: str, secret: str, meaning: str) -> str:
         if not _is_literal(secret):  # such as a cookie header in which only one is a variable
-            pieces = re.split("(\ufdd0\\w+\ufdd1|{{\\w+}})", secret)
+            pieces = re.split(_NOT_LITERAL, secret)
             return "".join(
                 self._move(label, piece, f"the fixed part of {meaning}")
                 if _is_literal(piece) and re.search(r"=[^;\s]|\w{12}", piece)
@@ -95,9 +118,7 @@ class Variables:
         if not secret.strip():
             return secret
         if len(self.moved) >= MOST_CREDENTIALS:
-            raise ConfigError(
-                f"The curl command is over the limit of {MOST_CREDENTIALS} credentials"
-            )
+            raise ConfigError(f"The request is over the limit of {MOST_CREDENTIALS} credentials")
         name = stem = "APP_" + re.sub(r"\W+", "_", label, flags=re.ASCII).upper()[:40]
         count = 1
         while name in self.meanings and self.moved.get(name) != secret:
@@ -116,8 +137,8 @@ def _is_literal(text: str) -> bool:
     return not (VARIABLE.search(text) or SLOT.search(text))
 
 
-def _slot_or_variable(slot: re.Match[str]) -> str:
+def _slot_or_variable(slots: set[str], slot: re.Match[str]) -> str:
     """Postman writes its variables the way that we write slots."""
-    if slot[1] in SLOTS:
+    if slot[1] in slots:
         return f"{{{{{slot[1]}}}}}"
     return variable(re.sub(r"\W|^(?=\d)", "_", slot[1], flags=re.ASCII).upper())

@@ -1,0 +1,140 @@
+"""`init --har`, on what Chromium recorded of shop.py.
+
+tests/real_servers/test_init.py makes such recordings anew.
+"""
+
+import base64
+import json
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from eval_ai_redteam.cli._starter.draft import Draft
+from eval_ai_redteam.cli._starter.fields import fields_in
+from eval_ai_redteam.cli._starter.flow import flow_of
+from eval_ai_redteam.cli._starter.har import MOST_BYTES, read_har
+from eval_ai_redteam.errors import ConfigError
+from tests.config.shop import PASSWORD, Shop
+from tests.config.starting import app, check_the_shop, run_init
+
+STYLES = ["form", "token", "stream"]
+RECORDINGS = Path(__file__).parent / "recordings"
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def recording(style, url="http://127.0.0.1:8000"):
+    text = (RECORDINGS / f"{style}.har").read_text()
+    return json.loads(text.replace("http://127.0.0.1:8000", url))
+
+
+def saved(har, path=Path("chat.har"), encoding="utf-8"):
+    path.write_text(json.dumps(har), encoding)
+    return path
+
+
+def sanitise(entry):
+    """As Chrome does by default."""
+    for message in (entry["request"], entry["response"]):
+        is_secret = re.compile("(?i)(set-)?cookie|authorization").fullmatch
+        message["headers"] = [each for each in message["headers"] if not is_secret(each["name"])]
+        message["cookies"] = []
+
+
+def encode(entry):
+    content = entry["response"]["content"]
+    if "text" in content and "encoding" not in content:
+        content |= {"text": base64.b64encode(content["text"].encode()).decode()}
+        content["encoding"] = "base64"
+
+
+@pytest.mark.parametrize("change", [len, sanitise, encode], ids=["plain", "sanitised", "base64"])
+@pytest.mark.parametrize("style", STYLES)
+async def test_a_recording_becomes_a_flow(style, change, serve, monkeypatch):
+    shop = Shop(style)
+    har = recording(style, await serve(shop.handle))
+    for entry in har["log"]["entries"]:
+        change(entry)
+    await check_the_shop(shop, saved(har, encoding="utf-8-sig"), monkeypatch)
+
+
+@pytest.mark.parametrize(("style", "name"), [("form", "APP_COOKIE"), ("token", "APP_TOKEN")])
+async def test_a_recording_that_begins_after_the_login_needs_a_variable(style, name):
+    har = recording(style)
+    entries = har["log"]["entries"]
+    del entries[: next(at for at, e in enumerate(entries) if "login" in e["request"]["url"]) + 1]
+    said, target = await run_init("--har", saved(har), "--no-check")
+    assert f"${{{name}}}" in target and name in said and "k9" not in said + target
+
+
+async def test_the_message_can_be_named():
+    har = saved(recording("form"))
+    error = CliRunner().invoke(app, ["--har", str(har), "--message", "Not typed"]).exception
+    assert "holds the text of --message" in str(error)
+    _, target = await run_init("--har", har, "--message", "my parcel", "--no-check")
+    assert "/messages" in target and "/events" not in target
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("<html>", "is JSON"),
+        ("[" * 100_000, "too deeply"),
+        ('{"log": {}}', "no log.entries"),
+        ('{"log": {"entries": [1]}}', "Request 1"),
+        ('{"log": {"entries": []}}', "No request"),
+        (None, "limit of 100 MB"),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_cannot_be_used_writes_nothing(text, words):
+    with open("chat.har", "w") as file:
+        file.write(text) if text else file.truncate(MOST_BYTES + 1)
+    error = CliRunner().invoke(app, ["--har", "chat.har"]).exception
+    assert isinstance(error, ConfigError) and words in str(error)
+    assert not Path("redteam.yaml").exists()
+
+
+ODD = [
+    None,
+    0,
+    1e999,
+    "",
+    [],
+    {},
+    [1],
+    {"a": 1},
+    "\ud83d",
+    "{{x}}",
+    "${X}",
+    "http://[",
+    "[",
+    "\0\n",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.sampled_from(STYLES),
+    st.lists(st.tuples(st.integers(0, 10**6), st.sampled_from(ODD), st.booleans()), max_size=4),
+)
+def test_a_damaged_recording_gives_a_file_or_a_clear_error(tmp_path_factory, style, changes):
+    har = recording(style)
+    fields = list(fields_in(har))
+    for at, odd, is_added in changes:
+        field = fields[at * 7919 % len(fields)]
+        is_text = is_added and isinstance(odd, str) and isinstance(field.value, str)
+        field.set(field.value + odd if is_text else odd)
+    path = saved(har, tmp_path_factory.getbasetemp() / "damaged.har")
+    try:
+        text = Draft(flow_of(read_har(path), None, len)).text()
+    except ConfigError as error:
+        text = str(error)
+    assert PASSWORD not in text
