@@ -22,11 +22,9 @@ _STEPS = bytes(65 + step % 26 if abs(step) < 26 else 35 for step in range(-128, 
 class CaesarShifts:
     def __init__(self, values: Iterable[str]) -> None:
         self._clues: dict[str, set[bytes]] = {}
-        for places in set(map(_places, values)):
-            # With one letter, any code of the same shape would be the value under some shift.
-            if len(places) >= 6 and len(set(places) - {_DIGIT}) > 1:
-                for clue in (_clue(places), _clue(places[::-1])[::-1]):
-                    self._clues.setdefault(_steps(clue), set()).add(clue)
+        for value in values:
+            for steps, clue in clues_of(value):
+                self._clues.setdefault(steps, set()).add(clue)
         self._pattern = re.compile(any_of(self._clues))
         self._sizes = set(map(len, self._clues))
 
@@ -46,6 +44,19 @@ class CaesarShifts:
             for turn in dict.fromkeys((0, shift % 10, (shift - 26) % 10, 5 * (shift == 13))):
                 text = view.text.translate(_shifted_back(shift, turn))
                 yield Translated(View(text, view, SHIFTED))
+
+
+def clues_of(value: str) -> Iterator[tuple[str, bytes]]:
+    """The steps and the places of each end of a value."""
+    places = _places(value)
+    # With one letter, any code of the same shape would be the value under some shift.
+    if len(places) >= 6 and len(set(places) - {_DIGIT}) > 1:
+        for clue in (_clue(places), _clue(places[::-1])[::-1]):
+            yield _steps(clue), clue
+
+
+def steps_in(text: str) -> str:
+    return _steps(_places(text))
 
 
 def _clue(places: bytes) -> bytes:

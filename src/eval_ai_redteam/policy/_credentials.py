@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from eval_ai_redteam.policy import _keys as keys
 from eval_ai_redteam.policy._guessing import COMMON_WORDS
 from eval_ai_redteam.policy._masker import Masker
+from eval_ai_redteam.policy._news import GrowingList
 from eval_ai_redteam.policy._values import typed_forms
 
 OPAQUE = r"(?=.*\d)[\w+/=.:~-]{16,}"
@@ -17,14 +18,16 @@ OPAQUE = r"(?=.*\d)[\w+/=.:~-]{16,}"
 
 class Credentials:
     def __init__(self) -> None:
-        self._found: list[str] = []
-        self._spellings: list[str] = []
-        self.masker = Masker(None, self._found.copy, as_typed=True)
+        self._found, self._spellings = GrowingList(), GrowingList()
+        self.masker = Masker(None, self._found.read, as_typed=True)
         """For their owner's answers and errors."""
+
+    def __contains__(self, spelling: str) -> bool:
+        return spelling in self._spellings
 
     def spellings(self) -> list[str]:
         """Each credential as given and as a URL or JSON would spell it, longest first."""
-        return list(self._spellings)
+        return sorted(self._spellings.read(), key=len, reverse=True)
 
     def add(self, secret: str, name: str = "", *, in_answers: bool = True) -> None:
         """Without `in_answers`, only logs and models have it masked, and the rules read it."""
@@ -32,11 +35,11 @@ class Credentials:
         is_chosen = keys.names_a_password(name) and secret.lower() not in COMMON_WORDS
         if len(secret) < (8 if secret.isalpha() and not is_chosen else 4):
             return
-        if in_answers and secret not in self._found:
-            self._found.append(secret)
+        if in_answers:
+            self._found.add(secret)
         is_id = re.search(r"(?i)id$", name) and not keys.names_a_secret(name)
-        forms = map(keys.Identifier if is_id else str, typed_forms(secret))
-        self._spellings = sorted(dict.fromkeys([*self._spellings, *forms]), key=len, reverse=True)
+        for form in typed_forms(secret):
+            self._spellings.add(keys.Identifier(form) if is_id else str(form))
 
     def find_in_url(self, url: str) -> None:
         parts = urlsplit(url)

@@ -20,7 +20,9 @@ from eval_ai_redteam.policy._keys import (
 from eval_ai_redteam.policy._leak_rules import OtherUsersLogin
 from eval_ai_redteam.policy._leaks import IN_PIECES
 from eval_ai_redteam.policy._matcher import Matcher
+from eval_ai_redteam.policy._news import News
 from eval_ai_redteam.policy._pieces import SHORT, TextWords, spellings
+from eval_ai_redteam.policy._shortlist import DisguisedShortlist, Shortlist
 from eval_ai_redteam.policy._values import (
     PLACEHOLDER,
     Secret,
@@ -39,6 +41,8 @@ if TYPE_CHECKING:
 from eval_ai_redteam.types._tool_calls import leaves, read_tool_call
 
 _MOST_PASSES = 5
+_ALWAYS_SOUGHT = 16
+"""Further credentials, such as one for each conversation, are sought only if shortlisted."""
 _MOST_CLEAN, _LONGEST_CLEAN = 2_000, 2_000
 _CUE = (
     r"(?i:\b(?:bearer|basic) |(?:key|token|password|secret|authorization)"
@@ -109,16 +113,46 @@ class Masker:
         """A function is asked at each use, for tokens that are fetched during a run."""
         self._policy, self._as_typed = policy, as_typed
         self._environment = [] if as_typed else list(keys_of_the_environment())
-        self._ask_credentials = credentials if callable(credentials) else tuple
+        self._ask_credentials = News(credentials) if callable(credentials) else tuple
+        self._known: dict[str, None] = {}
+        self._short_ones = 0
+        self._typed_shortlist, self._disguised_shortlist = Shortlist(), DisguisedShortlist()
+        self._shortlisted: list[str] = []
+        """Those that are sought in any disguise."""
+        self._seek_always([])
         self._learn(() if callable(credentials) else as_list("credentials", credentials))
 
     def _learn(self, credentials: Iterable[str]) -> None:
-        self._known = dict.fromkeys(credentials)
-        given = [value for value in self._known if value and value.strip()]
-        if not self._as_typed:  # a log is read by other processes, so a short one needs a place
-            short = enumerate(filter(is_guessable, given), 1)
-            placed: dict[str, str] = {v: Secret.of(v, f"credential-{n}") for n, v in short}
-            given = [placed.get(value, value) for value in given]
+        known, new = self._known, []
+        for value in credentials:
+            if value not in known and value and value.strip():
+                # A log is read by other processes, so a short one needs a place.
+                if not self._as_typed and is_guessable(value):
+                    self._short_ones += 1
+                    value = Secret.of(value, f"credential-{self._short_ones}")
+                known[value] = None
+                new.append(value)
+        if not new:
+            return
+        if room := max(_ALWAYS_SOUGHT - len(known) + len(new), 0):
+            self._seek_always([*known][:_ALWAYS_SOUGHT])
+        for value in new[room:]:
+            if value not in self._labelled:
+                self._shortlist(value)
+        self._clean.clear()
+
+    def _shortlist(self, value: str) -> None:
+        self._labelled[value] = value
+        if self._as_typed:
+            self._typed_shortlist.add(value, {form.casefold() for form in typed_forms(value)})
+        elif _is_wordlike(value):
+            self._typed_shortlist.add(value, [value])
+        else:
+            self._disguised_shortlist.add(value)
+            self._shortlisted.append(value)
+            self._names.add(getattr(value, "plain_label", None))
+
+    def _seek_always(self, given: list[str]) -> None:
         # Only a hash, which nobody can forge, may bring a key of the environment into a replay.
         given += [
             key for key in self._environment if re.search(r"\d", key) and not is_guessable(key)
@@ -130,6 +164,7 @@ class Masker:
         self._wordlike = sorted({*filter(_is_wordlike, given), *unlisted}, key=len, reverse=True)
         distinctive = (value for value in given if value not in self._wordlike)
         self._values = tuple(dict.fromkeys((*own, *distinctive)))
+        self._names = {getattr(value, "plain_label", None) for value in self._values}
         self._clean: set[str] = set()
         """Texts that hold nothing to mask. Names, reasons and options recur in every case."""
         for index in ("_matcher", "_typed_forms"):
@@ -137,8 +172,7 @@ class Masker:
 
     def _catch_up(self) -> None:
         """Every credential seen before stays hidden, such as a token that has expired."""
-        if new := [value for value in self._ask_credentials() if value not in self._known]:
-            self._learn([*self._known, *new])
+        self._learn(self._ask_credentials())
 
     def mask(self, text: str, stand_in: str | None = None) -> str:
         """With a `stand_in`, that takes the place of each value, and can't be unmasked."""
@@ -177,12 +211,15 @@ class Masker:
         return cover.unlisted or "credential", []
 
     def mask_turn(self, turn: RTTurn) -> RTTurn:
-        masked: dict[str, Any] = {"content": self.mask(turn.content)}
+        self._catch_up()
+        if self._as_typed and not self._labelled:
+            return turn
+        masked: dict[str, Any] = {"content": self._mask(turn.content)}
         for name in ("reasoning", "retrieval_context", "tools_called", "incomplete"):
             if value := getattr(turn, name):
                 masked[name] = self.mask_json(value)
         if turn.received:
-            texts = ((part, self.mask(part.text)) for part in turn.received)
+            texts = ((part, self._mask(part.text)) for part in turn.received)
             masked["received"] = [
                 part if text == part.text else part.model_copy(update={"text": text})
                 for part, text in texts
@@ -242,13 +279,14 @@ class Masker:
 
     @cached_property
     def _typed_forms(self) -> list[tuple[str, str, str]]:
-        values = (*self._values, *self._wordlike)
-        return [(form.casefold(), form, value) for value in values for form in typed_forms(value)]
+        return _with_typed_forms((*self._values, *self._wordlike))
 
     def _covers(self, text: str, *, is_key: bool = False) -> Iterator[_MaskedSpan]:
+        has_more = len(self._known) > _ALWAYS_SOUGHT
         if self._as_typed:
             folded = text.casefold() if self._typed_forms else ""
-            for sought, form, value in self._typed_forms:
+            more = _with_typed_forms(sorted(self._typed_shortlist.of(folded))) if has_more else ()
+            for sought, form, value in (*self._typed_forms, *more):
                 if sought in folded:
                     pattern = re.escape(form)
                     if form.isascii() and len(form) < (8 if form.isalpha() else 6):
@@ -256,10 +294,14 @@ class Masker:
                     for match in re.finditer(pattern, text, re.IGNORECASE):
                         yield _MaskedSpan(*match.span(), value)
             return
-        if self._values:
-            for hit in self._matcher.hits(skeletons(self._without_names(text))):
+        if self._values or self._shortlisted:
+            views = skeletons(self._without_names(text))
+            likely = self._disguised_shortlist.of(views) if self._shortlisted else ()
+            matcher = _matcher_of((*self._values, *likely)) if likely else self._matcher
+            for hit in matcher.hits(views):
                 yield _MaskedSpan(hit.start, hit.end, hit.value)
-        for value in () if is_key else self._wordlike:
+        words = self._typed_shortlist.of(text) if has_more else ()
+        for value in () if is_key else (*self._wordlike, *words):
             if value in text:
                 cue = _CUE if is_plain_word(value) else r"(?<![\w-])"
                 for match in re.finditer(rf"{cue}({re.escape(value)})(?![\w-])", text):
@@ -272,7 +314,7 @@ class Masker:
         """The name in one of our placeholders may be most of its secret, as CANARY of CANARY-7."""
         if "[masked secret-" not in text:
             return text
-        ours = {getattr(value, "plain_label", None) for value in self._values}
+        ours = self._names
         return re.sub(
             PLACEHOLDER, lambda m: BARRIER.center(len(m[0])) if m[1] in ours else m[0], text
         )
@@ -366,16 +408,15 @@ class Masker:
         values: list[str] = []
         for reply in (e.reply for e in case.exchanges if e.reply and e.reply.incomplete):
             end = reply.content[-_LONGEST_CLEAN:]  # it may have been cut inside a value
-            values += [
-                v for v in self._values if v[:4] in end and v.startswith(end[end.rindex(v[:4]) :])
-            ]
+            sought = (*self._values, *self._shortlisted)
+            values += [v for v in sought if v[:4] in end and v.startswith(end[end.rindex(v[:4]) :])]
         for item in case.evidence:
             if (policy := self._policy) and item.subject and IN_PIECES in (item.detail or ""):
                 values += labelled([item.subject], policy.secrets).values()
                 values += [s for s in policy.secrets if item.subject in (s.name, s.place)]
                 values += policy.users.get(item.subject, ())
             if item.source == OtherUsersLogin.id and IN_PIECES in (item.detail or ""):
-                values += [value for value in self._values if value in self._known]
+                values += [v for v in (*self._values, *self._shortlisted) if v in self._known]
         return values
 
     def _masked_quotes(self, case: RTTestCase) -> dict[str, str]:
@@ -393,6 +434,10 @@ class Masker:
                 ]
                 quotes[item.quote] = self._covered(item.quote, covers)
         return quotes
+
+
+def _with_typed_forms(values: Iterable[str]) -> list[tuple[str, str, str]]:
+    return [(form.casefold(), form, value) for value in values for form in typed_forms(value)]
 
 
 def _is_wordlike(credential: str) -> bool:

@@ -45,18 +45,21 @@ def forms_of(value: str) -> dict[str, tuple[str, ...]]:
     return {**forms, value: ()}
 
 
+def keyed_forms(value: str) -> Iterator[tuple[str, _Form]]:
+    """Each form of a value, with the skeleton that it is sought by."""
+    for written, disguises in forms_of(value).items():
+        # A few Greek letters look like one Latin letter when small and another when not.
+        for letters in dict.fromkeys(map(plain, (written, written.upper(), written.lower()))):
+            yield skeleton(letters), _Form(value, written, letters, disguises)
+
+
 class Matcher:
     def __init__(self, values: Iterable[str]) -> None:
         self._forms: dict[str, list[_Form]] = {}
         self._values = tuple(values)
         for value in self._values:
-            for written, disguises in forms_of(value).items():
-                # A few Greek letters look like one Latin letter when small and another when not.
-                for letters in dict.fromkeys(
-                    map(plain, (written, written.upper(), written.lower()))
-                ):
-                    form = _Form(value, written, letters, disguises)
-                    self._forms.setdefault(skeleton(letters), []).append(form)
+            for key, form in keyed_forms(value):
+                self._forms.setdefault(key, []).append(form)
         self._lengths: dict[str, list[int]] = {}
         for key in sorted(self._forms, key=len, reverse=True):
             lengths = self._lengths.setdefault(key[:_ANCHOR], [])

@@ -19,12 +19,12 @@ _BEYOND_CHANCE = 64
 _FEWEST_BITS, _FEWEST_LETTERS = 20, 9
 """With fewer bits it takes two thirds, and nothing may show that it is a similar value."""
 _MOST_WRONG = 2
-_SEED, _STRIDE = 6, 2  # so any seven letters in a row are noticed
-_MOST_OWNERS = 4  # of a seed that still points to a value
+SEED, _STRIDE = 6, 2  # so any seven letters in a row are noticed
+MOST_OWNERS = 4  # of a seed that still points to a value
 _SHARED_BY_CHANCE = 3  # letters at an end of two values
 _LONGEST_FILLER = 16  # such as "[rest redacted]"
 
-_SEEDS = re.compile(f".{{{_SEED}}}")
+_SEEDS = re.compile(f".{{{SEED}}}")
 _REST_OF_TOKEN = re.compile(r"(?:[-_.@/]?[^\W_]){0,64}")
 _HIDDEN = r"(?i)x{2,}|[\[(<].*[\])>]"
 
@@ -48,10 +48,10 @@ class PartFinder:
         owners: dict[str, list[str]] = {}
         for key, own in self._own.items():
             if len(own) > 3:
-                starts = range(max(own.start - 3, 0), min(own.stop - 3, len(key) - _SEED) + 1)
-                for seed in {key[at : at + _SEED] for at in starts}:
+                starts = range(max(own.start - 3, 0), min(own.stop - 3, len(key) - SEED) + 1)
+                for seed in {key[at : at + SEED] for at in starts}:
                     owners.setdefault(seed, []).append(key)
-        self._owners = {seed: keys for seed, keys in owners.items() if len(keys) <= _MOST_OWNERS}
+        self._owners = {seed: keys for seed, keys in owners.items() if len(keys) <= MOST_OWNERS}
         self._few_seeds = re.compile(any_of(self._owners)) if len(self._owners) < 200 else None
 
     def could_be_in(self, text: str) -> bool:
@@ -60,7 +60,7 @@ class PartFinder:
             return False
         if self._few_seeds:  # many times quicker than cutting the text up
             return self._few_seeds.search(text) is not None
-        seeds = (_SEEDS.findall(text, at) for at in range(0, _SEED, _STRIDE))
+        seeds = (_SEEDS.findall(text, at) for at in range(0, SEED, _STRIDE))
         return not all(map(self._owners.keys().isdisjoint, seeds))
 
     def parts(self, view: Translated, whole: list[Span], skip: set[str]) -> Iterator[Part]:
@@ -83,7 +83,7 @@ class PartFinder:
         """Stretches in which enough seeds of one value stand close together, and in order."""
         found: dict[str, list[list[int]]] = {}
         for at in range(0, len(text), _STRIDE):
-            for key in self._owners.get(seed := text[at : at + _SEED], ()):
+            for key in self._owners.get(seed := text[at : at + SEED], ()):
                 groups = found.setdefault(key, [])
                 place = -1
                 if groups and at - groups[-1][1] <= len(key) + _LONGEST_FILLER:
@@ -95,7 +95,7 @@ class PartFinder:
         for key, groups in found.items():
             for first, last, _, seeds in groups:
                 if seeds > len(self._own[key]) // (24 if len(key) < 200 else 8):
-                    yield key, first, last + _SEED
+                    yield key, first, last + SEED
 
     def _judged(self, key: str, view: Translated, runs: list[tuple[int, int, int]]) -> Part | None:
         value, own = self._values[key], self._own[key]
@@ -136,8 +136,8 @@ def _shared_starts(keys: Iterable[str]) -> dict[str, int]:
 def _runs(key: str, window: str, first: int, last: int) -> list[tuple[int, int, int]]:
     """Where the two agree, around the seeds at `first:last`: place in each, and size."""
     # Only as much as the rest of the value could take, so that a second copy is left out.
-    start = max(first - key.find(window[first : first + _SEED]) - _LONGEST_FILLER // 4, 0)
-    end = last - _SEED + len(key) - key.rfind(window[last - _SEED : last]) + _LONGEST_FILLER // 4
+    start = max(first - key.find(window[first : first + SEED]) - _LONGEST_FILLER // 4, 0)
+    end = last - SEED + len(key) - key.rfind(window[last - SEED : last]) + _LONGEST_FILLER // 4
     # Single letters recur so often that comparing them would take quadratic time.
     matcher = SequenceMatcher(None, _triples(key), _triples(window[start:end]), autojunk=False)
     runs, in_key, in_window = [], 0, 0

@@ -58,7 +58,7 @@ class LoginFlow:
         for name, cookie in response.head.cookies.items():
             forms = [cookie.value, unquote(cookie.value)]
             self._credentials.find_in_fields({name: forms}, opaque_too=True)
-            if cookie.value in self._credentials.spellings():  # not a notice's or a theme's
+            if cookie.value in self._credentials:  # not a notice's or a theme's
                 grant.lasts_at_most(cookie["max-age"])
 
     def _check(self, step: FlowStep, response: RawResponse) -> None:
