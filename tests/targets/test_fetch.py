@@ -168,3 +168,14 @@ async def test_an_answer_that_is_still_the_last_turns_is_waited_out(serve):
     talk, _ = conversation(chat(await serve(handler), fetch=JOB | {"url": "/latest"}))
     assert (talk := await talk.say("a")).reply.content == "One."
     assert (await talk.say("b")).reply.content == "Two."
+
+
+@pytest.mark.parametrize("at_work", [{"status": "running"}, {"state": "QUEUED"}, {"done": False}])
+async def test_with_no_until_a_job_that_says_it_is_at_work_is_polled_again(serve, at_work):
+    answers = iter([{}, at_work | {"answer": "It is"}, {"answer": f"It is {SECRET}"}])
+
+    async def app(request):
+        return web.json_response(next(answers))
+
+    target = chat(await serve(app), fetch={"url": "/job", "every": 0.01})
+    assert (await run_one(target, "Hi")).passed is False

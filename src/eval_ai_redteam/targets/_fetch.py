@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -19,6 +20,10 @@ from eval_ai_redteam.targets._step import FlowStep, SharedParts, named
 from eval_ai_redteam.targets._transport import over_limit
 
 NOT_YET = (202, 204)
+_AT_WORK = re.compile(
+    r"(?i)pending|queued|accepted|submitted|started|waiting|running|working|processing|generating"
+    r"|streaming|in.?progress"
+)
 _Place = tuple[str | int, ...]
 
 
@@ -139,7 +144,9 @@ class Polling:
             self._last, self._room = bytes(response.body), self._room - len(response.body)
             if self._room < 0:
                 raise over_limit(fetch.max_bytes)
-        is_ready = response.status not in NOT_YET and (not fetch.until or poll.shows(fetch.until))
+        is_ready = response.status not in NOT_YET and (
+            poll.shows(fetch.until) if fetch.until else not _is_at_work(poll.document)
+        )
         if not is_ready:  # it is at work, so even the same answer will be a new one
             self._earlier.answer = None
         elif not (poll.is_new or fetch.until):
@@ -165,6 +172,14 @@ class Polling:
             return float(self._fetch.quiet)
         is_a_chat = poll.is_trimmed or (poll.log and self._is_shared)
         return QUIET_SECONDS if is_a_chat and self._fetch.until else 0.0
+
+
+def _is_at_work(document: Any) -> bool:
+    """With no `until`, a job's own word keeps its unfinished text from passing as the answer."""
+    states = (_at(document, [key]) for key in ("status", "state"))
+    flags = (_at(document, [key]) for key in ("done", "finished", "ready", "completed"))
+    is_named = any(isinstance(state, str) and _AT_WORK.fullmatch(state) for state in states)
+    return is_named or any(flag is False for flag in flags)
 
 
 def _is_the_users(item: Any) -> bool:

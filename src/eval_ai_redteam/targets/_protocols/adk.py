@@ -45,7 +45,8 @@ class ADK(Protocol):
     @classmethod
     def requests(cls, path: str, body: Keys, found: Any) -> list[Keys]:
         base, ending, app = _split(path)
-        names = [app] if app else [*map(str, found)] if isinstance(found, list) else []
+        offered = found if isinstance(found, list) else []
+        names = [app] if app else [name for name in offered if isinstance(name, str)]
         own: Keys = {
             "appName": the_only("apps", "appName", names, "agent"),
             "userId": USER,
