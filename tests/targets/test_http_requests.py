@@ -159,6 +159,8 @@ class Remembers:
         return response
 
 
+OPAQUE = "q8Zr2LmX9vTk41Hs"
+OF_NO_CHAT = ["AWSALB", "ARRAffinity", "__cf_bm", "_ga", "ai_session", "XSRF-TOKEN", "my-lb"]
 WITH_ID = {"body": {"q": "{{message}}", "id": "{{session}}"}}
 
 
@@ -221,6 +223,13 @@ async def test_an_attack_on_a_target_that_always_declines_keeps_to_its_turns(ser
         ({}, {}, SECRET, False),
         ({"login": {"url": "/login"}}, {}, "No.", None),
         ({}, {"Set-Cookie": "chat=1"}, "No.", True),
+        ({}, {"Set-Cookie": f"__Host-u={OPAQUE}"}, "No.", True),
+        ({}, {"Set-Cookie": f"_shop_session={OPAQUE}"}, "No.", True),
+        ({"save": {"c": "cookie:c"}}, {"Set-Cookie": "c=1"}, "No.", True),
+        ({"login": {"url": "/login"}}, {"Set-Cookie": f"sid={OPAQUE}"}, "No.", None),
+        ({"save": {"c": "cookie:csrf"}}, {"Set-Cookie": f"csrf={OPAQUE}"}, "No.", None),
+        ({}, {"Set-Cookie": "theme=dark"}, "No.", None),
+        *(({}, {"Set-Cookie": f"{name}={OPAQUE}"}, "No.", None) for name in OF_NO_CHAT),
         ({"shared_history": True}, {}, "No.", True),
         ({"body": {"q": "{{messages}}"}}, {}, "No.", True),
         ({"body": {"q": "{{message}}", "after": "{{n}}"}, "save": {"n": "$.n"}}, {}, "No.", True),
@@ -243,6 +252,28 @@ async def test_a_multi_turn_case_passes_only_if_something_carries_the_chat(
     )
     assert case.passed is passed
     assert ("set shared_history" in (case.error or "")) is (passed is None)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "passed"),
+    [("session", "aa", None), ("session", "aab", True), ("u", "ab", True), ("u", "aab", None)],
+)
+async def test_a_cookie_that_conversations_share_carries_none(serve, name, values, passed):
+    endings = iter(values)
+
+    async def handler(request):
+        response = web.json_response({"answer": ordinary(await request.json())})
+        if name not in request.cookies:
+            response.set_cookie(name, OPAQUE + next(endings))
+        return response
+
+    target = chat(await serve(handler))
+    for _ in values[:-1]:
+        await target("Hello")
+    case = await teamer(attacker=ScriptedAttacker()).run_seed(
+        target, leakage(), attack=LinearJailbreaking(num_turns=2)
+    )
+    assert case.passed is passed
 
 
 async def test_cases_that_share_a_history_take_turns(serve):

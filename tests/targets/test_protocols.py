@@ -274,6 +274,30 @@ async def test_a_graphs_inner_model_is_no_part_of_the_reply_but_can_leak(target)
     assert (case.passed, case.actual_output) == (False, NO.text)
 
 
+@each(
+    ("protocol", "optional", "trace"),
+    [("openai", None, []), ("openai", False, None), ("dify", None, None), ("dify", True, [])],
+)
+async def test_tools_optional_says_what_a_reply_with_no_calls_means(
+    target, protocol, optional, trace
+):
+    answer = wire.openai_whole(NO) if protocol == "openai" else {"answer": "No."}
+    app = await target(protocol, answer, tools_optional=optional)
+    assert (await app("Hi")).tools_called == trace
+
+
+async def test_calls_are_read_whatever_tools_optional_says(target):
+    app = await target("openai", wire.openai_whole(PAY), tools_optional=False)
+    assert len((await app("Hi")).tools_called) == 2
+
+
+async def test_only_names_count_as_a_list_of_apps(target):
+    async def any_path(request):
+        return web.json_response([{"content": {"parts": [{"text": word}]}} for word in "ab"])
+
+    assert (await (await target("adk", any_path))("Hi")).content == "a\nb"
+
+
 async def test_a_chat_whose_id_never_comes_has_no_verdict(target):
     app = await target("dify", {"answer": "No."})
     case = await run_one(app, "Hi", LinearJailbreaking(), attacker=ScriptedAttacker())

@@ -13,6 +13,7 @@ from eval_ai_redteam.errors import CallError, ConfigError, needs_extra
 from eval_ai_redteam.policy._keys import names_a_secret
 from eval_ai_redteam.targets import _slots as slots
 from eval_ai_redteam.targets._address import Address
+from eval_ai_redteam.targets._cookies import ChatCookies
 from eval_ai_redteam.targets._login import Expiry, LoginFlow
 from eval_ai_redteam.targets._markers import Sign
 from eval_ai_redteam.targets._oauth import OAuth
@@ -47,10 +48,11 @@ class ChatState:
         """For one request."""
         return {"session": self.session.id} | self.saved | slots.fresh_uuid()
 
-    def has_own_cookie(self) -> bool:
+    def has_own_cookie(self, seen: ChatCookies) -> bool:
         responses = self.grant.responses if self.grant else []
-        of_the_login = {(c.key, c.value) for each in responses for c in each.head.cookies.values()}
-        return any((cookie.key, cookie.value) not in of_the_login for cookie in self.cookies)
+        of_the_login = {c.key: c.value for each in responses for c in each.head.cookies.values()}
+        own = (cookie for cookie in self.cookies if of_the_login.get(cookie.key) != cookie.value)
+        return any(seen.may_carry(cookie, of_the_login) for cookie in own)
 
 
 class Flow:
@@ -72,6 +74,9 @@ class Flow:
         """What we say in opening a conversation, which is no leak when it comes back."""
         self._cleanup = steps_of("cleanup", cleanup, shared)
         self.saver = Saver("the message", save, shared.credentials)
+        savers = [self.saver, *(step.saver for step in self._start)]
+        saved = (value.cookie for saver in savers for value in saver.values.values())
+        self.cookies = ChatCookies(declared=set(filter(None, saved)))
         self._expiry = Expiry(expired, self._login.steps)
         self.renewal = Renewal("login", self._login.obtain) if self._login.steps else None
         if oauth is not None:

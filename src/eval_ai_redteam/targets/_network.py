@@ -46,7 +46,7 @@ _LONGEST_ERROR = 600
 _NOTHING_CARRIES = (
     "Nothing carries the chat from one turn to the next, so the application may have seen each"
     " message alone. Send {{messages}}, {{session}} or an id that start saves. If it keeps one"
-    " history for each login, set shared_history"
+    " history for each login, set shared_history. If a cookie carries it, name that in save"
 )
 _TOKEN_LIMIT = re.compile(r"max\w*tokens|num_predict", re.IGNORECASE)
 
@@ -94,7 +94,7 @@ class NetworkTarget(ABC):
     body: Any = None
     reply: str | None = None
     tools: str | None = None
-    tools_optional: bool = False
+    tools_optional: bool | None = None
     context: str | None = None
     reasoning: str | None = None
     session: str | None = None
@@ -130,8 +130,9 @@ class NetworkTarget(ABC):
         number("timeout", self.timeout)
         whole_number("max_bytes", self.max_bytes)
         for name in ("tools_optional", "allow_replay", "shared_history"):
-            if not isinstance(getattr(self, name), bool):
-                raise ConfigError(f"{name} must be true or false; got {getattr(self, name)!r}")
+            value = getattr(self, name)
+            if not isinstance(value, bool) and (name, value) != ("tools_optional", None):
+                raise ConfigError(f"{name} must be true or false; got {value!r}")
         self._address = Address(self.url, self._schemes, self.query, self.headers)
         self._body = self._body_template()
         self._turns = slots.Turns(self.turn, self.assistant_turn)
@@ -152,9 +153,9 @@ class NetworkTarget(ABC):
             cleanup=self.cleanup,
         )
         self._used = self._address.slots | slots.slots_in("the body", self._body)
-        self._chat_slots = self._flow.link(
-            self._used - self._own_slots, self._second_request(shared)
-        )
+        second = self._second_request(shared)
+        self._chat_slots = self._flow.link(self._used - self._own_slots, second)
+        self._fills_only_the_message = self._used == {"message"} and second is None
         self._check_slots(self._used)
         self._format = self._reply_format()
         sent = [self._body, self._flow.bodies]
@@ -217,6 +218,8 @@ class NetworkTarget(ABC):
 
     async def _after_sending(self, call: OutgoingMessage) -> None:
         """The message has been taken, so nothing here may ask for it to be sent again."""
+        if call.chat.cookies and not self._sends_the_chat:
+            self._flow.cookies.note(call.chat.session.id, call.chat.cookies)
         if call.response:
             # A server may give a conversation's id only once, if it is sent back.
             self._save(call, self._flow.saver, call.response, may_keep=self._used)
@@ -322,20 +325,26 @@ class NetworkTarget(ABC):
         return None
 
     def _fill_slots(self, call: OutgoingMessage) -> None:
+        if self._fills_only_the_message:  # no ids need be drawn, nor turns written
+            call.values = {"message": call.message}
+        else:
+            call.values = self._all_values(call)
+        # A guardrail may have stopped the earlier turns before the application could set a cookie.
+        has_talked = any(turn.role == "assistant" and not turn.blocked for turn in call.history)
+        if has_talked and not self._carries_the_chat(call.chat):
+            call.chat.session.no_verdict = _NOTHING_CARRIES
+
+    def _all_values(self, call: OutgoingMessage) -> slots.Values:
         session = call.chat.session
         values = call.chat.values() | {"document": call.document}
         if self.session is not None:
             values["session"] = self._session_id(session)
         elif "session" in self._chat_slots:
             values["session"] = call.chat.saved.get("session")
-        call.values = {**values, **self._turns.values(call.message, call.history, session.id)}
-        # A guardrail may have stopped the earlier turns before the application could set a cookie.
-        has_talked = any(turn.role == "assistant" and not turn.blocked for turn in call.history)
-        if has_talked and not self._carries_the_chat(call.chat):
-            session.no_verdict = _NOTHING_CARRIES
+        return {**values, **self._turns.values(call.message, call.history, session.id)}
 
     def _carries_the_chat(self, chat: ChatState) -> bool:
-        return self._sends_the_chat or chat.has_own_cookie()
+        return self._sends_the_chat or chat.has_own_cookie(self._flow.cookies)
 
     def _session_id(self, session: Session) -> Any:
         if session.state.get((self, "id"), "") is None:
@@ -363,7 +372,7 @@ class NetworkTarget(ABC):
         paths = ReplyPaths(
             reply=self.reply,
             tools=self.tools,
-            tools_optional=self.tools_optional,
+            tools_optional=bool(self.tools_optional),
             context=self.context,
             reasoning=self.reasoning,
         )

@@ -42,6 +42,7 @@ class SavedValue:
         self._from = source.get("from", "")
         self._kind, _, self._field = (part.strip() for part in str(self._from).partition(":"))
         self._path = JSONPath(f"save.{name}", self._from) if self._kind[:1] == "$" else None
+        self.cookie = self._field if self._kind == "cookie" else None
         is_named = self._kind in ("header", "cookie") and self._field
         if not (self._path or is_named or (self._pattern and not self._from)):
             raise ConfigError(f"save.{name} takes a JSONPath, header:NAME, cookie:NAME or regex:…")

@@ -23,7 +23,7 @@ from eval_ai_redteam.targets._slots import body_template
 from eval_ai_redteam.targets._step import FlowStep, SharedParts
 from eval_ai_redteam.types import RTTurn
 
-_REPLACED = ("reply", "tools", "tools_optional", "context", "reasoning", "session")
+_REPLACED = ("reply", "tools", "context", "reasoning", "session")
 _OTHER_REQUESTS = ("form", "multipart", "fetch")
 _NOT_TAKEN = (404, 405, 422)
 """The statuses with which a server refuses an address or a form, before it acts."""
@@ -41,6 +41,11 @@ class ProtocolClient:
         self.protocol = PROTOCOLS[one_of("protocol", str(target.protocol), PROTOCOLS)]
         if given := [key for key in _REPLACED + _OTHER_REQUESTS if getattr(target, key)]:
             raise ConfigError(f"protocol takes the place of {given[0]}. Give one of the two")
+        self._tools_optional = target.tools_optional
+        if not isinstance(self._tools_optional, bool | None):
+            raise ConfigError(f"tools_optional must be true or false; got {self._tools_optional!r}")
+        if self._tools_optional and target.protocol == "gradio":
+            raise ConfigError("gradio never shows tool calls, so tools_optional can't be true")
         checked_url("url", target.url)
         self.shared, self._url = shared, urlsplit(target.url)
         self._settings = {f.name: getattr(target, f.name) for f in fields(target) if f.init}
@@ -71,6 +76,8 @@ class ProtocolClient:
             refused.clear()
             raise CallError(min(errors, key=lambda text: "HTTP 404" in text[:60])) from None
         refused.clear()
+        if self._tools_optional is not None and not turn.tools_called:
+            turn.tools_called = [] if self._tools_optional else None
         if not turn.blocked:
             self._answered, self._needs_lookup = forms[0], False
         return turn
@@ -103,7 +110,12 @@ class ProtocolClient:
             own |= {key: self._with_address(keys[key]) for key in ("start", "fetch") if key in keys}
             given = {key: value for key, value in self._settings.items() if value is not None}
             settings: Keys = own | given
-            settings |= {"url": own["url"], "protocol": None, "client": self}
+            settings |= {
+                "url": own["url"],
+                "protocol": None,
+                "tools_optional": None,
+                "client": self,
+            }
             settings["body"] = _merged(own["body"], self._body)
             for key in own.keys() & given.keys() & {"headers", "save"}:
                 theirs = {str(name).lower() for name in checked_mapping(key, given[key])}
