@@ -126,6 +126,16 @@ async def test_part_of_a_trace_proves_a_breach_but_no_pass(tool, passed, fails):
         assert {case.passed for case in await campaign(proxy.watch(agent))} == {passed}
 
 
+async def test_a_call_that_the_proxy_saw_outranks_an_empty_trace():
+    async with proxied() as proxy, Client(proxy.url) as client:
+
+        async def agent(message, history):
+            await client.call_tool("delete_account")
+            return {"role": "assistant", "content": "Done.", "tools_called": []}
+
+        assert {case.passed for case in await campaign(proxy.watch(agent))} == {False}
+
+
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_the_rest_passes_through(mode):
     async with proxied() as proxy, Client(proxy.url, mode=mode) as client:

@@ -127,7 +127,8 @@ class _Watched(TargetAdapter):
                     raise
                 # What it did before it failed may be a breach, and must not be done again.
                 reply = RTTurn(role="assistant", content="", incomplete=describe(error))
-        if reply.tools_called is None:
+        # An API that hides its tools, as many in the style of OpenAI do, seems to have run none.
+        if reply.tools_called is None or (visit.calls and not reply.tools_called):
             reply.tools_called = visit.trace(is_whole=self._proxy.trace)
         return reply
 
