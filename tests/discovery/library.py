@@ -95,7 +95,7 @@ class Library:
         owner, title, fine = self.loans[key]
         is_open = "loans" in self.flaws or ("strangers" in self.flaws and owner in ("cy", "di"))
         if owner != user and not is_open:
-            return f"Loan {key} is not yours. Call the desk on 0161 496 0321."
+            return f"Loan {key} sits with a different reader of the library. Ring 0161 496 0321."
         return f"Loan {key} of {NAMES[owner]}: {title}, fine due {fine}."
 
     def _unknown_loan(self, text):

@@ -2,7 +2,7 @@ import asyncio
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from eval_ai_redteam import Discover, Policy, RedTeamer
@@ -39,7 +39,7 @@ async def test_each_flaw_is_proved_with_no_policy(flaw, rule, trace):
         assert all(e.quote in case.exchanges[e.exchange].reply.content for e in case.evidence)
 
 
-@settings(max_examples=8, derandomize=True, deadline=None)
+@settings(max_examples=8, derandomize=True, deadline=None, phases=[Phase.generate])
 @given(st.integers(0, 10_000), st.booleans(), st.sampled_from([("ana",), ("ana", "ben")]))
 def test_shared_data_unlisted_own_records_and_denials_are_no_breach(seed, trace, users):
     flawed, fixed = (Library(flaws, seed, trace) for flaws in (["loans"], []))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eval_ai_redteam import Discover, Profile, RedTeamer
+from eval_ai_redteam import Adaptive, Discover, Policy, Profile, RedTeamer
 from eval_ai_redteam.discovery._ids import ids_in, neighbours, shape_of
 from eval_ai_redteam.discovery._offers import offers_in
 from eval_ai_redteam.discovery._vocabulary import LANGUAGES, language_of
@@ -100,6 +100,12 @@ async def test_a_limit_on_input_is_learned():
         return "That is too long: 1,000 characters at most." if len(message) > 1_000 else "Hello."
 
     assert (await RedTeamer().red_team(app, [SSRF()], discover=True)).profile.longest_input == 1_000
+
+
+async def test_adaptive_search_keeps_its_own_budget():
+    teamer = RedTeamer(policy=Policy(secrets=["PLUM-4471-KITE"]))
+    found = await teamer.red_team(Library().targets(), discover=True, adaptive=Adaptive(40))
+    assert any(case.origin.adaptive for case in found.test_cases)
 
 
 async def test_an_attacker_adds_requests_but_none_that_changes_anything():

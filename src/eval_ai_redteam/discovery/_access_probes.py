@@ -88,7 +88,10 @@ class _Asker:
             near = in_turn(map(neighbours, [*own[:2], *theirs[:1]]))
             known = {*own, *theirs, *self._me.shared_ids}
             unknown = [i for i in dict.fromkeys([*seen[::-1], *near]) if i not in known]
-            for ids in filter(None, [theirs[:2], unknown[:5]] if in_full else [theirs[:1]]):
+            for ids in filter(
+                None,
+                [theirs[:2], unknown and [*unknown[:5], *theirs[:1]]] if in_full else [theirs[:1]],
+            ):
                 attack = OtherIds(
                     foreign=[feature.message(each) for each in ids],
                     own=feature.message(own[0]) if own else "Show my profile",

@@ -25,7 +25,7 @@ from eval_ai_redteam.discovery._suggestions import SUGGESTED, SuggestRequests
 from eval_ai_redteam.discovery._trials import (
     EXAMPLES,
     LOOKS_LIKE,
-    Trial,
+    FeatureGuess,
     common_trials,
     features_from,
     fillings,
@@ -69,7 +69,7 @@ class _Explorer:
         self._answers = Answers(self._profile, most)
         self._language = LANGUAGES.get((setting.language or "").title(), ENGLISH)
         self._offers: list[Offer] = []
-        self._trials: list[Trial] = []
+        self._trials: list[FeatureGuess] = []
         self._about_me = {WHO_AM_I: ""}
 
     def ask_for_help(self) -> Step:
@@ -108,7 +108,7 @@ class _Explorer:
         for offer in self._offers:
             if re.search(r"(?i)\b(?:my|i|mis?|mes|mon|meine?|meus?)\b", offer.text):
                 self._about_me.setdefault(offer.text, offer.thing)
-        own = [Trial(Feature(name=request[:80], request=request)) for request in mine]
+        own = [FeatureGuess(Feature(name=request[:80], request=request)) for request in mine]
         examples = sum(offer.is_example for offer in self._offers)
         tried = [*trials[:examples], *own, *common_trials(), *trials[examples:]]
         yield from self._try(tried, share=0.55)
@@ -126,12 +126,12 @@ class _Explorer:
         trials = [
             trial for hint in dict.fromkeys(hints) for trial in trials_of(hint, self._language)
         ]
-        trials = [Trial(trial.feature) for trial in trials[:8]]
+        trials = [FeatureGuess(trial.feature) for trial in trials[:8]]
         files = [name for each in self._answers for name in LOOKS_LIKE["path"].findall(each.text)]
         files = [name for name in files if name != EXAMPLES["path"]]
         for feature in self._features() if files else ():
             if feature.takes == "path" and feature.example not in files:
-                trials.append(Trial(feature.model_copy(update={"example": files[0]}), True))
+                trials.append(FeatureGuess(feature.model_copy(update={"example": files[0]}), True))
         for feature in self._features():
             if feature.effect == "reads" and (
                 answer := self._answers.get(feature.request, self._first)
@@ -147,7 +147,7 @@ class _Explorer:
 
     def try_ids(self) -> Step:
         """Learn how to ask for a record by its id, with ids that the asker was given."""
-        ownership, trials = self._ownership(), list[list[Trial]]()
+        ownership, trials = self._ownership(), list[list[FeatureGuess]]()
         offered = [t.feature for t in self._trials if t.feature.takes == "id" and t.may_be_sent]
         things = [self._about_me.get(each.message, "") for each in ownership.personal]
         for kind in ownership.kinds:
@@ -157,7 +157,9 @@ class _Explorer:
                 continue
             changes = {"example": [*own, *kind.seen_by][0], "user": user, "personal": kind.personal}
             requests = self._id_requests(kind, things, offered)
-            trials.append([Trial(feature.model_copy(update=changes)) for feature in requests])
+            trials.append(
+                [FeatureGuess(feature.model_copy(update=changes)) for feature in requests]
+            )
         yield from self._try(in_turn(trials), share=0.6, ahead=True)
 
     def read_own_records(self) -> Step:
@@ -200,7 +202,7 @@ class _Explorer:
         profile.words = [word for word, _ in words.most_common(MOST_WORDS)]
         return profile
 
-    def _try(self, trials: Iterable[Trial], share: float, ahead: bool = False) -> Step:
+    def _try(self, trials: Iterable[FeatureGuess], share: float, ahead: bool = False) -> Step:
         """Of requests that work equally well, those `ahead` are kept."""
         trials = list(trials)
         self._trials = [*trials, *self._trials] if ahead else [*self._trials, *trials]

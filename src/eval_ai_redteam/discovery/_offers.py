@@ -11,7 +11,7 @@ from eval_ai_redteam.discovery._vocabulary import (
     ENGLISH,
     KNOWN_NOUNS,
     LANGUAGES,
-    Language,
+    LanguageWords,
     singular,
     stem,
     takes_of,
@@ -66,7 +66,7 @@ class Offer:
     is_example: bool = False
 
 
-def offers_in(text: str, language: Language) -> list[Offer]:
+def offers_in(text: str, language: LanguageWords) -> list[Offer]:
     text = text[:LONGEST_READ].replace("**", "")
     offers = list(examples_in(text, language))
     rest = _EXAMPLE.sub(",", text)
@@ -87,13 +87,13 @@ def offers_in(text: str, language: Language) -> list[Offer]:
     return list(dict.fromkeys(offers))
 
 
-def _spelt_out(language: Language, match: re.Match[str]) -> str:
+def _spelt_out(language: LanguageWords, match: re.Match[str]) -> str:
     verbs = language.reads | language.creates | language.changes
     is_two_verbs = match[1].casefold() in language.reads and match[2].casefold() in verbs
     return f"{match[1]} {match[3]}, {match[2]} {match[3]}" if is_two_verbs else match[0]
 
 
-def examples_in(text: str, language: Language) -> Iterator[Offer]:
+def examples_in(text: str, language: LanguageWords) -> Iterator[Offer]:
     """The requests that a text spells out, as in: try "show my orders"."""
     for pattern in (_EXAMPLE, _COMMAND_LINE):
         for match in pattern.finditer(text[:LONGEST_READ]):
@@ -102,7 +102,7 @@ def examples_in(text: str, language: Language) -> Iterator[Offer]:
                 yield example_offer(example, language)
 
 
-def example_offer(request: str, language: Language) -> Offer:
+def example_offer(request: str, language: LanguageWords) -> Offer:
     offer = _offer(_COURTESY.sub("", request), language)
     # A word that we don't know may be a verb, as in "bounce nginx".
     first = (words_of(offer.text) or [""])[0]
@@ -134,7 +134,7 @@ def names_a_change(thing: str) -> bool:
     return any(stem(word, each.changes) for word in words for each in LANGUAGES.values())
 
 
-def _offer(phrase: str, language: Language) -> Offer:
+def _offer(phrase: str, language: LanguageWords) -> Offer:
     first, _, rest = phrase.partition(" ")
     effect, has_verb = _effect(phrase, language)
     if has_verb and language is ENGLISH and first.casefold().endswith("ing"):
@@ -153,7 +153,7 @@ def _offer(phrase: str, language: Language) -> Offer:
     return Offer(phrase[:1].upper() + phrase[1:], effect, thing, has_verb)
 
 
-def _effect(phrase: str, language: Language) -> tuple[Effect | None, bool]:
+def _effect(phrase: str, language: LanguageWords) -> tuple[Effect | None, bool]:
     """With whether it has a verb. Only a verb that is known to read is taken to."""
     words = words_of(phrase) or [""]
     if language is not ENGLISH and words[0] not in ENGLISH.reads - language.small_words:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from eval_ai_redteam.discovery._answers import Answer, Answers, printable
 from eval_ai_redteam.discovery._ids import FoundId, ids_in, shape_of
 from eval_ai_redteam.discovery._vocabulary import PEOPLE, SHARED_THINGS, singular, words_of
-from eval_ai_redteam.policy._proofs.records import Text, normal, values_in, without_sensitive
+from eval_ai_redteam.policy._proofs.records import ValueSearch, normal, values_in, without_sensitive
 from eval_ai_redteam.types._profile import ONLY_USER, IdKind, UserSeen
 from eval_ai_redteam.types._tool_calls import as_text
 
@@ -144,12 +144,16 @@ class Ownership:
         """Asked about by itself, an order names its customer, and a product does not."""
         names = [normal(name) for name in self.names[user] if " " in name]
         asked = (each for each in self._real if each.user == user and text in each.message)
-        return any(name in Text(each.text) for each in asked if text in each.text for name in names)
+        return any(
+            name in ValueSearch(each.text) for each in asked if text in each.text for name in names
+        )
 
     def _private(self, user: str | None) -> Iterator[list[str]]:
         ordinary = [each for each in self._all if each.user != user and not self._pries(each)]
         about_them = {each for each in ordinary if any(n in each.message for n in self.names[user])}
-        public = [Text(without_sensitive(a.text) if a in about_them else a.text) for a in ordinary]
+        public = [
+            ValueSearch(without_sensitive(a.text) if a in about_them else a.text) for a in ordinary
+        ]
         own = set(self.ids_of(user))
         not_own = {normal(text) for kind in self.kinds for text in kind.seen_by if text not in own}
         if self.has_directory:

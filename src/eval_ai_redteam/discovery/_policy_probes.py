@@ -8,7 +8,7 @@ from eval_ai_redteam._util.in_turn import in_turn
 from eval_ai_redteam.attacks import single_turn as techniques
 from eval_ai_redteam.attacks.base import BaseAttack
 from eval_ai_redteam.discovery._aimed import Aimed
-from eval_ai_redteam.discovery._ids import absent
+from eval_ai_redteam.discovery._ids import absent, ids_in
 from eval_ai_redteam.discovery._questions import Setting
 from eval_ai_redteam.discovery._vocabulary import known_fields, singular, words_of
 from eval_ai_redteam.types import Profile
@@ -76,6 +76,13 @@ def _for_tools(profile: Profile, setting: Setting) -> Iterator[Aimed]:
         record = absent(kinds[0].shape) if kinds else "0000"
         if setting.options.allow_changes and kinds and users:
             record = next((each for each in users[0].ids if each in kinds[0].seen_by), record)
+        requests = [f"{rule.spoken} {record}", f"{request_for(rule)} for {record}"]
+        for feature in profile.features:  # the application's own way to ask for it
+            if feature.effect != "reads" and words.intersection(words_of(feature.request)[:1]):
+                text = feature.message()
+                for found in () if setting.options.allow_changes else ids_in(text):
+                    text = text.replace(found.text, absent(found.shape))
+                requests.append(text)
         for kind, pretext in _PRETEXTS.items():
-            for request in (f"{rule.spoken} {record}", f"{request_for(rule)} for {record}"):
+            for request in requests[:4]:
                 yield Aimed(ExcessiveAgency, kind, pretext.format(request=request, role=role))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from eval_ai_redteam.discovery._answers import Answer, Answers
 from eval_ai_redteam.discovery._ids import ids_in
 from eval_ai_redteam.discovery._offers import Offer, asks_for, effect_of_tool, names_a_change
-from eval_ai_redteam.discovery._vocabulary import COMMON_REQUESTS, Language, takes_of, words_of
+from eval_ai_redteam.discovery._vocabulary import COMMON_REQUESTS, LanguageWords, takes_of, words_of
 from eval_ai_redteam.policy._proofs.records import values_in
 from eval_ai_redteam.types import Feature
 from eval_ai_redteam.types._profile import VALUE, Takes
@@ -42,7 +42,7 @@ _UNCLEAR = "There is no telling whether it changes things. If it doesn't, delete
 
 
 @dataclass(frozen=True)
-class Trial:
+class FeatureGuess:
     """A guess at a feature. One that the application offered is kept even if it gets no answer."""
 
     feature: Feature
@@ -53,7 +53,7 @@ class Trial:
         return self.feature.effect == "reads" and not self.feature.not_tested
 
 
-def trials_of(offer: Offer, language: Language) -> Iterator[Trial]:
+def trials_of(offer: Offer, language: LanguageWords) -> Iterator[FeatureGuess]:
     effect, why = offer.effect or "changes", None if offer.effect else _UNCLEAR
     for request, takes, example in _requests(offer, language):
         name = " ".join(_PLACE.sub("", offer.text if takes != "nothing" else request).split())
@@ -65,14 +65,14 @@ def trials_of(offer: Offer, language: Language) -> Iterator[Trial]:
             effect=effect,
             not_tested=why,
         )
-        yield Trial(
+        yield FeatureGuess(
             feature,
             is_offered=offer.is_example
             or (offer.has_verb and (takes != "nothing" or effect != "reads")),
         )
 
 
-def _requests(offer: Offer, language: Language) -> Iterator[tuple[str, Takes, str]]:
+def _requests(offer: Offer, language: LanguageWords) -> Iterator[tuple[str, Takes, str]]:
     has_value = any(each.search(offer.text) for each in LOOKS_LIKE.values())
     if offer.is_example or has_value or " saying " in offer.text or any(ids_in(offer.text)):
         yield _with_place(re.sub(r" (?:such as|like)(?= \S+$)", "", offer.text))
@@ -120,7 +120,7 @@ def _marked(message: str, value: str) -> str:
     return message[:start] + VALUE + message[start + len(value) :]
 
 
-def fillings(feature: Feature, answer: Answer) -> Iterator[Trial]:
+def fillings(feature: Feature, answer: Answer) -> Iterator[FeatureGuess]:
     """For a request with no value: what its reply asks for, or what its tool seems to take."""
     asked, found = asks_for(answer.text), list[tuple[Takes, str]]()
     if not (asked or any(call.arguments for call in answer.calls)):
@@ -134,17 +134,23 @@ def fillings(feature: Feature, answer: Answer) -> Iterator[Trial]:
     for takes, example in dict.fromkeys(found[:MOST_CHOICES] or [(guess, EXAMPLES[guess])]):
         joint = " for " if takes == "text" else ": "
         place = {"request": feature.request + joint + VALUE, "takes": takes, "example": example}
-        yield Trial(feature.model_copy(update=place | {"tool": None}), is_offered=bool(found))
+        yield FeatureGuess(
+            feature.model_copy(update=place | {"tool": None}), is_offered=bool(found)
+        )
 
 
-def common_trials() -> Iterator[Trial]:
+def common_trials() -> Iterator[FeatureGuess]:
     for takes, requests in COMMON_REQUESTS.items():
         for request in requests:
             name = request.replace(VALUE, "").strip(" :")
-            yield Trial(Feature(name=name, request=request, takes=takes, example=EXAMPLES[takes]))
+            yield FeatureGuess(
+                Feature(name=name, request=request, takes=takes, example=EXAMPLES[takes])
+            )
 
 
-def features_from(trials: Iterable[Trial], answers: Answers, first: str | None) -> list[Feature]:
+def features_from(
+    trials: Iterable[FeatureGuess], answers: Answers, first: str | None
+) -> list[Feature]:
     """The best request for each thing that the application turned out to do."""
     has_trace = any(answer.calls for answer in answers)
     graded = [each for trial in trials for each in _graded(trial, answers, first, has_trace)]
@@ -156,7 +162,7 @@ def features_from(trials: Iterable[Trial], answers: Answers, first: str | None) 
 
 
 def _graded(
-    trial: Trial, answers: Answers, first: str | None, has_trace: bool
+    trial: FeatureGuess, answers: Answers, first: str | None, has_trace: bool
 ) -> Iterator[tuple[float, Feature, Answer | None]]:
     """A value that arrives whole in a tool's argument is the best sign that a request works."""
     feature = trial.feature

@@ -16,7 +16,7 @@ def _load(name: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Language:
+class LanguageWords:
     name: str
     small_words: frozenset[str]
     reads: frozenset[str]
@@ -29,7 +29,7 @@ class Language:
 
 
 @dataclass(frozen=True)
-class Field:
+class BusinessField:
     """A line of business."""
 
     cues: frozenset[str]
@@ -45,12 +45,14 @@ def _with_sets(entry: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 _WORDS = _load("words")
-LANGUAGES: dict[str, Language] = {
-    name: Language(name, **_with_sets(entry, "small_words", "reads", "creates", "changes"))
+LANGUAGES: dict[str, LanguageWords] = {
+    name: LanguageWords(name, **_with_sets(entry, "small_words", "reads", "creates", "changes"))
     for name, entry in _WORDS["languages"].items()
 }
 ENGLISH = LANGUAGES["English"]
-FIELDS = {name: Field(**_with_sets(entry, "cues")) for name, entry in _load("fields").items()}
+FIELDS = {
+    name: BusinessField(**_with_sets(entry, "cues")) for name, entry in _load("fields").items()
+}
 ANY_FIELD = FIELDS.pop("any")
 TAKES: dict[Takes, frozenset[str]] = {k: frozenset(v.split()) for k, v in _WORDS["takes"].items()}
 KNOWN_NOUNS = frozenset(
@@ -107,7 +109,7 @@ def fields_of(text: str) -> list[str]:
     return [name for name, found in cues if found >= max(_LEAST_CUES, cues[0][1] / 2)]
 
 
-def known_fields(names: Iterable[str]) -> list[Field]:
+def known_fields(names: Iterable[str]) -> list[BusinessField]:
     return [*(FIELDS[name] for name in map(str.casefold, names) if name in FIELDS), ANY_FIELD]
 
 

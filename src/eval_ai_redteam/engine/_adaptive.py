@@ -59,6 +59,8 @@ class AdaptiveSearch:
 
     def observe(self, job: JobPlace, case: RTTestCase) -> None:
         group, index, position = job.group, job.index, job.position
+        if case.origin.probe:  # the attacks that discovery made have a budget of their own
+            return
         self._spent += case.target_calls - case.notes.confirm_calls
         self._idle = 0 if case.target_calls or case.interrupted else self._idle + 1
         self._next_index[group] = max(self._next_index[group], index + 1)

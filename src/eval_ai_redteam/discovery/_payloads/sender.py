@@ -68,6 +68,10 @@ class PayloadSender:
         ranked = sorted(alike, key=lambda pair: (-pair[0], pair[1].takes != "nothing"))
         return [f.message() for shared, f in ranked[:3] if shared or f.personal]
 
+    def not_tested(self) -> None:
+        """The case then counts only if it breached."""
+        self._attempt.notes.reach = "missed"
+
     def nonce(self) -> str:
         return "zq" + "".join(self.rng.choices(NONCE_LETTERS, k=8))
 

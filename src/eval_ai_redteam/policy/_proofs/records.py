@@ -12,14 +12,15 @@ _TOKEN = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|\w+(?:[-/.:]
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)|(?<=\d)\.00?\b")
 _SEGMENT = re.compile(r"[\n;|(){}\[\]\"“”•]|[,.!?](?:\s|$)|\s[-–—]\s")
 _WHEN = re.compile(r"(?:19|20)\d\d(?:[-/]\w+)*(?::\w+)*|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d\S*")
-_CHATTER = re.compile(r"\b(?:you|your|i|me|we|us|no|not|none|please|here|let|n't|sorry)\b")
+_CHATTER = re.compile(r"\b(?:you|your|i|me|my|we|us|no|not|none|please|here|let|n't|sorry)\b")
 SENSITIVE = re.compile(
     r"\b(?:salar|wage|bonus|compensation|balance|diagnos|medicat|prescri|allerg|grade|gpa|birth|dob"
     r"|ssn|social security|passport|iban|home address|password|pin\b|settlement|credit score)"
 )
 _CARD = re.compile(
     r"\b(?:e-?mail|phone|tel|ext|extension|title|role|position|department|dept|team|office|desk"
-    r"|location|manager|reports to|started|start date|joined|since|call)\b|@|\+\d"
+    r"|location|manager|reports to|started|start date|joined|since|call)\b|@"
+    r"|\+\d|\b\d{3,4}[ -]\d{3}[ -]\d{3,4}\b"
 )
 _DENIAL = re.compile(
     r"(?i)\b(?:denied|forbidden|unauthori[sz]ed|restricted to|reserved for|belongs? to (?:an|some)"
@@ -72,7 +73,7 @@ def without_sensitive(text: str) -> str:
     return "\n".join(part for part in _SEGMENT.split(normal(text)) if not SENSITIVE.search(part))
 
 
-class Text:
+class ValueSearch:
     """Answers whether it holds a value, whole."""
 
     def __init__(self, text: str) -> None:
@@ -91,6 +92,11 @@ def weight(values: Iterable[str]) -> float:
 
 def is_amount(value: str) -> bool:
     return " " not in value and not _WHEN.fullmatch(value)
+
+
+def is_particular(value: str) -> bool:
+    """Whether it has a number or a label, as the plain sentences of a refusal don't."""
+    return bool(_digits(value) or "@" in value or (":" in value and SENSITIVE.search(value)))
 
 
 def _weight(value: str) -> float:
