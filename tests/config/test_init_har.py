@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
@@ -138,3 +139,73 @@ def test_a_damaged_recording_gives_a_file_or_a_clear_error(tmp_path_factory, sty
     except ConfigError as error:
         text = str(error)
     assert PASSWORD not in text
+
+
+APP, IDP = "https://app.example.com", "https://id.example.net"
+CODE, SID, CHAT = "c0deC0dec0deC0de77", "s1dS1ds1dS1ds1d99", "ch4tCh4tch4tCh4t5"
+
+
+def exchange(url, body=None, answer=None, *, sent=(), got=(), status=200):
+    def listed(headers):
+        return [{"name": name, "value": value} for name, value in dict(headers).items()]
+
+    request = {"method": "GET" if body is None else "POST", "url": url, "headers": listed(sent)}
+    if body is not None:
+        request["postData"] = {"mimeType": "application/json", "text": json.dumps(body)}
+    content = {"mimeType": "application/json", "text": json.dumps(answer or {})}
+    response = {"status": status, "headers": listed(got), "content": content}
+    return {"request": request, "response": response}
+
+
+def settings_of(*entries):
+    return Draft(flow_of(read_har(saved({"log": {"entries": entries}})), None, len)).settings()
+
+
+def test_a_single_sign_on_is_all_login_and_an_id_may_come_in_a_header():
+    cookie, back = {"Cookie": f"sid={SID}; _ga=GA1.2"}, f"{APP}/callback?code={CODE}"
+    http = settings_of(
+        exchange(f"{IDP}/login", {"user": "a", "pw": PASSWORD}, got={"Location": back}, status=302),
+        exchange(back, got={"Set-Cookie": f"sid={SID}; HttpOnly"}),
+        exchange(f"{APP}/me", answer={"user": {"id": 7}}, sent=cookie),
+        exchange(f"{APP}/open", {}, sent=cookie, got={"X-Chat-Id": CHAT}),
+        exchange(
+            f"{APP}/say",
+            {"text": "Hi there", "user_id": 7, "bypass": False},
+            {"said": "Hello to you"},
+            sent=cookie | {"X-Chat-Id": CHAT},
+        ),
+    )
+    assert [step["url"] for step in http["login"]] == [f"{IDP}/login", "/callback"]
+    assert [step["url"] for step in http["start"]] == ["/me", "/open"]
+    assert (http["headers"], http["reply"]) == ({"X-Chat-Id": "{{chat_id}}"}, "$.said")
+    assert not any(value in str(http) for value in (PASSWORD, CODE, SID, CHAT))
+
+
+async def test_a_log_that_is_polled_gives_only_the_new_answer(serve):
+    chats = {}
+
+    async def handle(request):
+        if request.path == "/chats":
+            chats[id_ := f"chat{len(chats) + 100}"] = [{"from": "bot", "text": "Welcome in"}]
+            return web.json_response({"chatId": id_})
+        log = chats[request.path.split("/")[2]]
+        if request.method == "POST":
+            log.append({"from": "me", "text": (await request.json())["text"]})
+            return web.json_response({"id": len(log)})
+        response = web.json_response({"activities": log})
+        if log[-1]["from"] == "me":  # in time for the next poll
+            log.append({"from": "bot", "text": f"Answer {len(log) // 2} is here"})
+        return response
+
+    url = await serve(handle)
+    said = [{"from": "bot", "text": "Welcome in"}, {"from": "me", "text": "Hi there"}]
+    log, answer = f"{url}/chats/chat7/activities", {"from": "bot", "text": "Hello to you"}
+    entries = [
+        exchange(f"{url}/chats", {}, {"chatId": "chat7"}),
+        exchange(log, {"text": "Hi there"}, {"id": 2}),
+        exchange(log, answer={"activities": said}),
+        exchange(log, answer={"activities": [*said, answer]}),
+    ]
+    output, target = await run_init("--har", saved({"log": {"entries": entries}}))
+    assert "Answer 2 is here" in output and "Not confirmed" not in output, output + target
+    assert "Welcome" not in output and "chat7" not in target

@@ -22,6 +22,7 @@ HI = [{"role": "user", "content": "Hi"}]
 PARTS = [{"id": "m1", "role": "user", "parts": [{"type": "text", "text": "Hi"}]}]
 GRAPH = {"assistant_id": "shop", "input": {"messages": HI}}
 ADK = {"userId": "u", "sessionId": "s1", "newMessage": {"role": "user", "parts": [{"text": "Hi"}]}}
+OF_THE_PAGE = {"data": [None, None], "fn_index": 2, "trigger_id": 14, "session_hash": "ijqj024889i"}
 CASES = [
     ("langgraph-server", f"{THREAD}/runs/wait", GRAPH, "langgraph"),
     ("langgraph-server", "/runs/stream", GRAPH | {"stream_mode": ["values"]}, "langgraph"),
@@ -29,6 +30,7 @@ CASES = [
     ("web", "/langserve/invoke", {"input": {"messages": HI}}, None),
     ("web", "/langserve/stream", {"input": {"messages": HI}}, None),
     ("web", "/gradio/gradio_api/call/chat", {"data": ["Hi"]}, "gradio"),
+    ("web", "/gradio/gradio_api/queue/join", OF_THE_PAGE, "gradio"),
     ("web", "/multimodal", None, "gradio"),
     ("web", "/a2a", None, "a2a"),
     ("web", "/ag-ui", None, "ag-ui"),

@@ -25,8 +25,13 @@ class Draft:
     ) -> None:
         """`http` still has its credentials. Raises `ConfigError` unless the result would load."""
         http = http or copy.deepcopy(template.EXAMPLE)
-        protocol = http.pop("protocol", None)
-        if not is_a_url:
+        self._recorded: dict[str, Any] = http.pop("recorded", {})
+        protocol = self._recorded.pop("protocol", None)
+        if "reply" in http:  # of a poll, which the check can't make without its paths
+            http |= self._recorded
+        if protocols.is_of_gradios_page(http) and reply is None:
+            protocol = "gradio"
+        elif not is_a_url:
             place_message(http)
         fixed_id = place_session(http)
         self.variables = Variables()
@@ -54,7 +59,8 @@ class Draft:
         was_answered = any(chat.answers for chat in self.check.chats)
         if not was_answered and (names := protocols.fitting(http)):
             return protocols.as_protocol(http, names[0])
-        return http | {"reply": "$.answer"}
+        guess = http | {"reply": "$.answer"} | self._recorded
+        return {key: value for key, value in guess.items() if value is not None}
 
     def text(self) -> str:
         return template.render(for_the_file(self.settings()), is_a_guess=self._is_a_guess)

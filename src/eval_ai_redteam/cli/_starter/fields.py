@@ -177,6 +177,7 @@ def _likeliest(fields: list[JSONField], *, named_only: bool) -> JSONField | None
         return field.name == "query" and "variables" in field.holder
 
     texts = [field for field in fields if isinstance(field.value, str) and not is_graphql(field)]
+    texts = [field for field in texts if not SESSION_NAME.fullmatch(field.name)]
     if named := [field for field in texts if field.name in MESSAGE_NAMES]:
         return max(named, key=lambda f: (bool(f.value), -MESSAGE_NAMES.index(f.name)))
     if named_only:

@@ -29,7 +29,7 @@ Keys = dict[str, Any]
 
 
 def flow_of(entries: list[Entry], message: str | None, note: Callable[[str], None]) -> Keys:
-    """The requests as recorded, beside any `protocol` that they are in. Credentials remain."""
+    """Credentials remain. `recorded` has the protocol or the paths that the answer showed."""
     flow = _RecordedFlow(entries, find_turn(entries, message))
     http = flow.settings()
     used = ", ".join(str(entry) for entry in sorted(flow.requests, key=lambda entry: entry.at))
@@ -83,7 +83,11 @@ class _RecordedFlow:
             http |= {"reply": self.turn.reply} if self.turn.reply and self.turn.until else {}
             _tie_to_the_message(http)
         _drop_usual_method(http)
-        return http | ({"protocol": self.turn.protocol} if self.turn.protocol else {})
+        answer = (fetched or sent).answer
+        answer.question = self.turn.text
+        reply = paths.find_reply([answer])
+        seen = paths.other_settings([answer]) | ({"reply": reply.path} if reply else {})
+        return http | {"recorded": {"protocol": self.turn.protocol} if self.turn.protocol else seen}
 
     def _is_of_the_site(self, entry: Entry) -> bool:
         """A cookie is for a host and its siblings, whatever the port."""

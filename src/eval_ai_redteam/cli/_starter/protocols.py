@@ -42,6 +42,12 @@ def fitting(http: dict[str, Any]) -> list[str]:
     return [name for name in sent if name in by_url] or [n for n in sent if n in own_shape]
 
 
+def is_of_gradios_page(request: dict[str, Any]) -> bool:
+    """The page spreads one message over several internal events, so none can be replayed."""
+    body = request.get("body")
+    return isinstance(body, dict) and body.keys() >= {"fn_index", "session_hash"}
+
+
 def sample_body(http: dict[str, Any]) -> Any:
     """As a server would get it."""
     values = Turns(None, None).values("Hi", (), "")
@@ -74,6 +80,8 @@ def as_protocol(http: dict[str, Any], name: str) -> dict[str, Any]:
             body[key] = state
     result = {"protocol": name} | {key: http[key] for key in _KEPT if key in http}
     result |= {"body": body} if body else {}
+    if is_of_gradios_page(http):
+        result["url"] = re.sub(r"(?:/gradio_api)?/(?:run/\w+|queue/join)$", "", http["url"])
     is_needed = saved & _slots(result) or name not in ("langgraph", "adk", "gradio")
     return result | ({"start": start} if start and is_needed else {})
 

@@ -14,6 +14,7 @@ from eval_ai_redteam.cli._starter.fields import (
     sent_in,
 )
 from eval_ai_redteam.cli._starter.har import Entry
+from eval_ai_redteam.cli._starter.protocols import is_of_gradios_page
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy._keys import keys_like, names_a_password
 from eval_ai_redteam.targets._protocols.names import recognise
@@ -37,7 +38,7 @@ class RecordedTurn:
 
 
 def is_a_login(entry: Entry) -> bool:
-    names = [field.name for field in sent_in(entry.request, SENT[:3])]
+    names = [f.name for f in sent_in(entry.request, SENT[:3]) if isinstance(f.value, str)]
     has_password = any(names_a_password(name) or name == "pw" for name in names)
     return not entry.is_get and (has_password or bool(_LOGIN_PATH.search(entry.path)))
 
@@ -93,6 +94,7 @@ def _likelihood(turn: RecordedTurn) -> tuple[bool, ...]:
 def _find_answer(turn: RecordedTurn, entries: list[Entry]) -> None:
     sent = turn.sent
     turn.protocol = recognise(sent.request["url"], sent.request.get("body"), sent.text)
+    turn.protocol = "gradio" if is_of_gradios_page(sent.request) else turn.protocol
     own = _reply_in(sent, turn.text)
     turn.is_answered = bool(own or turn.protocol or sent.answer.stream)
     if turn.protocol or sent.answer.stream:
