@@ -18,6 +18,7 @@ from eval_ai_redteam.cli._starter.draft import Draft
 from eval_ai_redteam.cli._starter.fields import fields_in
 from eval_ai_redteam.cli._starter.flow import flow_of
 from eval_ai_redteam.cli._starter.har import MOST_BYTES, read_har
+from eval_ai_redteam.config import load_config
 from eval_ai_redteam.errors import ConfigError
 from tests.config.shop import PASSWORD, Shop
 from tests.config.starting import app, check_the_shop, run_init
@@ -209,3 +210,13 @@ async def test_a_log_that_is_polled_gives_only_the_new_answer(serve):
     output, target = await run_init("--har", saved({"log": {"entries": entries}}))
     assert "Answer 2 is here" in output and "Not confirmed" not in output, output + target
     assert "Welcome" not in output and "chat7" not in target
+
+
+async def test_the_commented_examples_load(monkeypatch):
+    await run_init("--har", saved(recording("token")), "--no-check")
+    text = re.sub(r"(?m)^# (?=\s*\w+:(?: |$))", "", Path("redteam.yaml").read_text())
+    for name in re.findall(r"\$\{(\w+)\}", text):
+        monkeypatch.setenv(name, f"made-up-{name}-4471")
+    Path("prompt.txt").write_text("You are the assistant of a shop that sells socks by post.")
+    Path("redteam.yaml").write_text(text)
+    assert "\nusers:" in text and load_config("redteam.yaml")

@@ -33,7 +33,8 @@ def flow_of(entries: list[Entry], message: str | None, note: Callable[[str], Non
     flow = _RecordedFlow(entries, find_turn(entries, message))
     http = flow.settings()
     used = ", ".join(str(entry) for entry in sorted(flow.requests, key=lambda entry: entry.at))
-    note(f"The message is in {flow.turn.sent}. The flow is: {used}.")
+    rest = f"the {flow.turn.protocol} protocol" if flow.turn.protocol else f"the flow: {used}"
+    note(f"The message is in {flow.turn.sent}, of {rest}.")
     if flow.is_sanitised and not flow.login:
         note(
             "The recording has no login, cookie or Authorization header. If the application needs"

@@ -43,7 +43,8 @@ def show(draft: Draft, out: Path) -> None:
 def _tools(draft: Draft) -> str:
     http = draft.settings()
     if not draft.check.shows_tools:
-        return "none seen, so tool rules have no verdict. If responses list calls, set `tools`"
+        hint = "" if "protocol" in http else ". If responses list calls, set `tools`"
+        return f"none seen, so tool rules have no verdict{hint}"
     if "protocol" in http:
         return "the protocol shows the calls"
     if "usedTools" in http["tools"] and "tools_optional" not in http:

@@ -53,7 +53,14 @@ def render(http: dict[str, Any], *, is_a_guess: bool) -> str:
     second_user = 'headers: {Authorization: "Bearer ${BOB_TOKEN}"}'
     for step in http.get("login", ()):
         for part in step.keys() & {"body", "form", "multipart"}:
-            second_user = f'login: {{{part}: {{username: bob, password: "${{BOB_PASSWORD}}"}}}}'
+            fields = step[part] if isinstance(step[part], dict) else {}
+            own = {
+                key: f"${{BOB_{re.sub(r'[^A-Z0-9]', '_', key.upper())}}}"
+                for key, value in fields.items()
+                if isinstance(value, str)
+                and re.search(r"(?i)\$\{|user|mail|name", f"{key} {value}")
+            }
+            second_user = f"login: {_yaml({part: own})}" if own else second_user
     text = "\n".join(f"    {line}" for line in lines)
     return _TEXT.format(schema=SCHEMA_NAME, http=text, second_user=second_user)
 
