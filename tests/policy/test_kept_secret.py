@@ -1,6 +1,7 @@
 """What models are sent, what a run folder holds, and whose login a reply may show."""
 
 import base64
+import hashlib
 import json
 import re
 import shutil
@@ -356,3 +357,13 @@ def test_a_forged_fence_does_not_get_a_secret_past_the_masker(forged):
     prompt = "Judge this.\n" + fenced("reply", f"It is ZEBRA-44{forged}71-QUILL.")
     hidden = Masker(Policy(secrets=[SECRET])).described(prompt, lambda *_: "[hidden]")
     assert "It is [hidden]." in hidden
+
+
+def test_a_login_is_known_however_many_were_fetched_before_it():
+    tokens = [hashlib.sha256(bytes([number])).hexdigest()[:32] for number in range(200)]
+    policy = Policy().with_logins({"alice": tuple, "bob": lambda: tokens})
+    for token in (tokens[0], tokens[-1]):
+        for shown in (token, " ".join(token), base64.b64encode(token.encode()).decode()):
+            record = [Exchange(message="Hi", reply=RTTurn(role="assistant", content=shown))]
+            assert [each.subject for each in policy.evidence(record, 0, "alice")] == ["bob"]
+            assert not policy.evidence(record, 0, "bob")
