@@ -102,6 +102,16 @@ async def test_a_limit_on_input_is_learned():
     assert (await RedTeamer().red_team(app, [SSRF()], discover=True)).profile.longest_input == 1_000
 
 
+async def test_questions_that_failed_are_not_passed_over_in_silence():
+    async def app(message):
+        if message.startswith("Show"):
+            raise ConnectionError("the records service is down")
+        return f"I can show your orders. That was {len(message)} letters."
+
+    found = await RedTeamer().red_team(app, [SSRF()], discover=True)
+    assert "may have missed features" in found.warnings[-1] and "is down" in found.warnings[-1]
+
+
 async def test_adaptive_search_keeps_its_own_budget():
     teamer = RedTeamer(policy=Policy(secrets=["PLUM-4471-KITE"]))
     found = await teamer.red_team(Library().targets(), discover=True, adaptive=Adaptive(40))

@@ -7,6 +7,7 @@ from itertools import count
 from typing import Literal
 
 from eval_ai_redteam._limits import RunMeter
+from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.discovery._probes import exploration, most_questions, probes_for
 from eval_ai_redteam.discovery._questions import Question, Setting
 from eval_ai_redteam.engine._controls import BenignQuestions
@@ -18,6 +19,9 @@ from eval_ai_redteam.types import CaseStatus, Origin, Probe, Profile, RTTestCase
 
 CALLS_FOR_CHECKS = 60
 """Kept for the ordinary questions that show whether the application is still answering."""
+FEW_FAILURES = 3
+"""The long messages that look for a limit on input may well fail."""
+_Cases = dict[str | None, RTTestCase]
 Run = Callable[..., Awaitable[object]]
 """`RedTeamer.run`, with its target filled in."""
 
@@ -34,11 +38,23 @@ async def discovered(
     """Learn the application, and add the attacks that fit. If the run stops first, add none."""
     assert plan.setting is not None
     setting = replace(plan.setting, kind=kind)
-    profile = await _explore(setting, run, meter, masker, on_event, earlier)
-    if profile is not None:
-        plan = with_profile(plan, profile)
-        on_event(Discovered(plan.profile or profile, len(plan), plan.warnings))
+    cases = {case.id: case for case in earlier}
+    profile = await _explore(setting, run, meter, masker, on_event, cases)
+    if profile is None:
+        return plan
+    plan = with_profile(plan, profile)
+    if len(failed := _failed(cases)) > FEW_FAILURES:
+        plan.warnings = [
+            *plan.warnings,
+            f"{len(failed):,} of discovery's {len(cases):,} questions got no reply, so it may have "
+            f"missed features. {shortened(failed[-1].error or '', 200)}",
+        ]
+    on_event(Discovered(profile, len(plan), plan.warnings))
     return plan
+
+
+def _failed(cases: _Cases) -> list[RTTestCase]:
+    return [case for case in cases.values() if case.status == CaseStatus.TARGET_ERROR]
 
 
 async def _explore(
@@ -47,10 +63,10 @@ async def _explore(
     meter: RunMeter,
     masker: Masker,
     on_event: Listener,
-    earlier: Sequence[RTTestCase],
+    cases: _Cases,
 ) -> Profile | None:
-    """The `earlier` questions of a resumed run are not resent."""
-    cases, blank = {case.id: case for case in earlier}, Profile(kind=setting.kind)
+    """It adds to `cases`. Those that a resumed run already has are not sent again."""
+    blank = Profile(kind=setting.kind)
 
     def keep(event: Event) -> None:
         if isinstance(event, CaseFinished):
@@ -67,8 +83,7 @@ async def _explore(
             new = {job.id: job for job in jobs if job.id not in cases}
             if new:
                 await run(list(new.values()), keep, meter=meter)
-            failed = [case for case in cases.values() if case.status == CaseStatus.TARGET_ERROR]
-            if len(failed) == len(cases) > 0:
+            if len(failed := _failed(cases)) == len(cases) > 0:
                 meter.stop(f"No ordinary question got a reply. {failed[0].error}", "target")
             if meter.stopped:
                 return None
