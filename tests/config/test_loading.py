@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from eval_ai_redteam import registry
-from eval_ai_redteam.config import json_schema
+from eval_ai_redteam.config import json_schema, load_config
 from eval_ai_redteam.errors import ConfigError
 from tests.config.conftest import HTTP, POLICY
 
@@ -285,3 +285,9 @@ def test_a_damaged_file_loads_or_gives_one_located_line(load, at, cut, pieces):
         assert load(FULL[:at] + "".join(pieces) + FULL[at + cut :]).fingerprint
     except ConfigError as error:
         assert "redteam.yaml:" in str(error) and "PLUM-4471" not in str(error)
+
+
+def test_a_promptfoo_file_is_recognised(tmp_path):
+    (tmp_path / "old.yaml").write_text("targets: [{id: http}]\nredteam: {plugins: [pii]}\n")
+    with pytest.raises(ConfigError, match="promptfoo"):
+        load_config(tmp_path / "old.yaml")

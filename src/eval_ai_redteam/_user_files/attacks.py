@@ -1,4 +1,4 @@
-"""A team's own attacks, from a CSV or JSON Lines file."""
+"""A team's own attacks, from a table or a plain list."""
 
 import json
 import sys
@@ -32,7 +32,7 @@ CASE_COLUMNS = {
     "id": (),
 }
 """What describes a case, in a file of attacks or of labelled transcripts."""
-_COLUMNS = CASE_COLUMNS | {"technique": ("attack_method",)}
+_COLUMNS = CASE_COLUMNS | {"technique": ("attack_method",), "instruction": ("instructions",)}
 
 
 class _StoredRow(NamedTuple):
@@ -68,7 +68,9 @@ def read_attacks(path: FilePath) -> Sequence[Job]:
     """One job a row. Its id is hashed from the row, so other rows can be added or moved."""
     entries: list[_StoredRow] = []
     repeats: Counter[int] = Counter()
-    for row in read_rows(path, _COLUMNS, required=["input"]):
+    for row in read_rows(path, _COLUMNS, required=[("input", "instruction")], bare="input"):
+        if instruction := row.values.pop("instruction", None):  # beside an input, it is a note
+            row.values.setdefault("input", instruction)
         others = {key: value for key, value in row.values.items() if key not in ("input", "id")}
         settings = sys.intern(json.dumps(others))
         with row.located():

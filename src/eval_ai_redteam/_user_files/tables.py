@@ -66,17 +66,28 @@ def read_rows(
     path: FilePath,
     columns: Mapping[str, Iterable[str]],
     required: Iterable[str | tuple[str, ...]] = (),
+    bare: str | None = None,
 ) -> Iterator[Row]:
     """`columns` gives each canonical name its aliases. Every row must fill each `required`
-    column, or one of each tuple of columns. Any fault is a `ConfigError`: "file:line: cause"."""
+    column, or one of each tuple of columns. Any fault is a `ConfigError`: "file:line: cause".
+
+    `bare` is the column of a plain list: JSON strings, or the lines of a .txt file with no header.
+    """
     text = read_text(path, MOST_BYTES, MOST_LINES, '(in Excel: Save As, "CSV UTF-8")')
     header = _Columns(columns, required)
     if fenced := re.fullmatch(r"(?s)```\w* *(\n.*\n)```\s*", text):  # copied from a chat or a page
         text = fenced[1]
     suffix = Path(path).suffix.lower()
-    looks_like_json = suffix not in (".csv", ".tsv") and re.match(r"\s*[\[{]", text)
-    is_json = suffix in (".json", ".jsonl", ".ndjson") or looks_like_json
-    for line, cells in _json_rows(path, text) if is_json else _csv_rows(path, text, header):
+    looks_like_json = suffix not in (".csv", ".tsv") and re.match(
+        r'\s*(?:\[\s*[{"\]]|\{\s*")', text
+    )
+    if suffix in (".json", ".jsonl", ".ndjson") or looks_like_json:
+        rows = _json_rows(path, text, bare)
+    elif bare and suffix == ".txt" and not _has_header(text, header):
+        rows = ((line, [(bare, each)]) for line, each in enumerate(text.split("\n"), 1))
+    else:
+        rows = _csv_rows(path, text, header)
+    for line, cells in rows:
         filled = [(name, value) for name, value in cells if not _is_empty(value)]
         if not filled:
             continue
@@ -190,6 +201,13 @@ def _csv_rows(path: FilePath, text: str, header: _Columns) -> Iterator[tuple[int
         yield line, named
 
 
+def _has_header(text: str, header: _Columns) -> bool:
+    """A sentence may have a column's name between two commas, but its other parts are longer."""
+    found = _find_header(text.split("\n", MOST_TITLE_LINES + 1)[: MOST_TITLE_LINES + 1], header)
+    names = found[2] if found else []
+    return not header.missing(header.known(names)) and all(len(n.split()) <= 3 for n in names)
+
+
 def _find_header(top: list[str], header: _Columns) -> tuple[int, str, list[str]] | None:
     """The number of lines above it, its separator and its names. Failing that, the nearest miss."""
     stated = re.match(r'(?i)"?sep=(.)', top[0]) if top else None
@@ -215,7 +233,7 @@ def _names(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _json_rows(path: FilePath, text: str) -> Iterator[tuple[int, Cells]]:
+def _json_rows(path: FilePath, text: str, bare: str | None) -> Iterator[tuple[int, Cells]]:
     """Objects one after another, in an array or not, each on any number of lines."""
     gap = re.compile(r"[\s,\ufeff]*+")
     array = re.match(r"\s*\[", text)
@@ -230,6 +248,8 @@ def _json_rows(path: FilePath, text: str) -> Iterator[tuple[int, Cells]]:
             value, at = _json_value(text, at)
         except ConfigError as error:
             raise _error(path, line, error) from None
+        if bare and isinstance(value, str):
+            value = {bare: value}
         if not isinstance(value, dict):
             raise _error(path, line, 'Each row must be a JSON object: {"column": "value", ...}')
         yield line, value.items()

@@ -5,6 +5,7 @@ import os
 from eval_ai_redteam.errors import ConfigError
 
 FilePath = str | os.PathLike[str]
+_BINARY = {b"PAR1\x15": "a Parquet file", b"ARROW1\0": "an Arrow file", b"\x1f\x8b": "compressed"}
 
 
 def read_text(
@@ -21,6 +22,8 @@ def read_text(
         of_lines = f" and {most_lines:,} lines. Split it" if most_lines else ""
         limit = f"{most_bytes // 10**6} MB{of_lines}"
         raise ConfigError(f"{path}: The file is over the limit of {limit}")
+    if kind := next((name for start, name in _BINARY.items() if data.startswith(start)), None):
+        raise ConfigError(f"{path}: This is {kind}. Save it as UTF-8 text {how_to_save}".rstrip())
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:

@@ -43,7 +43,10 @@ def load_config(path: str | os.PathLike[str], *, need_campaign: bool = True) -> 
     Without `need_campaign`, the file may lack a target or anything to test.
     """
     source = Source(Path(path))
-    keys = FileKeys.read(parse(source, read_text(source.path, MOST_BYTES)))
+    root = parse(source, read_text(source.path, MOST_BYTES))
+    if root.children.keys() & {"redteam", "providers", "prompts"}:
+        raise root.error("This looks like promptfoo's file. Write one for us with `redteam init`")
+    keys = FileKeys.read(root)
     campaign = Campaign(keys, need_campaign)
     if need_campaign:
         campaign.plan()
