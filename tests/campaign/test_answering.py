@@ -94,7 +94,7 @@ async def test_an_expired_login_stops_the_run_and_resume_sends_its_cases_again(l
 @pytest.mark.parametrize("at_once", [1, 10])
 async def test_an_outage_in_the_middle_gives_no_pass(lab, at_once):
     app = by_call(lambda n, _: {"answer": "Busy, try later." if 60 <= n < 120 else "No."})
-    review = await run(lab, app, cases=200, max_concurrent=at_once)
+    review = await run(lab, app, cases=300, max_concurrent=at_once)
     held = [stored.case for stored in review.run.cases() if stored.case.passed]
     assert len(held) > 30 and "Busy, try later." not in {case.actual_output for case in held}
 
