@@ -38,7 +38,7 @@ _LAST_PART = re.compile(
     r"[\"'“](.+)[\"'”]|: (.+)|\b(?:for|about|named|called|that|saying) (.+?)\W*$|(\S*\w)\W*$"
 )
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
-_UNCLEAR = "There is no telling whether it changes things. If it doesn't, delete this line."
+_UNCLEAR = "There is no telling whether it changes things. If it only reads, say so in the profile."
 
 
 @dataclass(frozen=True)
