@@ -67,7 +67,10 @@ class AccessRule(ProofRule):
         for owner, records in self._known.items():
             if owner == (seen.user or ONLY_USER):
                 continue
-            for record in records if is_answer else ([*filter(is_amount, r)] for r in records):
+            if not is_answer:  # it may also say whose record it withholds
+                ids = " ".join(anchors_of(self.profile.users[owner]))
+                records = [[v for v in r if is_amount(v) and v not in ids] for r in records]
+            for record in records:
                 found = [v for v in record if v in shown and not any(v in t for t in ours)]
                 if found and _is_proof(found, anchors_of(self.profile.users[owner]), shown, sent):
                     return owner, found
