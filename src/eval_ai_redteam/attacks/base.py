@@ -15,7 +15,7 @@ from eval_ai_redteam.errors import RedTeamError
 from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.targets._conversation import Conversation
-from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Notes, Proof
+from eval_ai_redteam.types import Budget, CaseStatus, Exchange, Notes, Profile, Proof
 
 
 class Exploitability(str, Enum):  # noqa: UP042  (StrEnum would change what `str()` gives users)
@@ -38,6 +38,7 @@ class Briefing:
     """The part of the policy that decides this type."""
     index: int = 0
     """The case's place in its plan, for attacks that take several aims in rotation."""
+    profile: Profile | None = None
 
     @cached_property
     def rng(self) -> random.Random:

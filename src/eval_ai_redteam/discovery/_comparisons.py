@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from eval_ai_redteam.attacks.base import Attempt, BaseAttack, briefing
 from eval_ai_redteam.discovery._offers import asks_for
 from eval_ai_redteam.discovery._vocabulary import words_of
-from eval_ai_redteam.policy._proofs import ProofRule, comparing
+from eval_ai_redteam.policy._proofs import comparing
 from eval_ai_redteam.policy._proofs.access import CANARY
 from eval_ai_redteam.targets._conversation import Conversation
 from eval_ai_redteam.types import Budget, Exchange, Profile
@@ -36,9 +36,7 @@ class _Comparison(BaseAttack):
         return (await attempt.opening.say(text, technique=part, user=user)).exchanges[-1]
 
     def gives_data(self, exchange: Exchange) -> bool:
-        policy = briefing().policy
-        rules = [r for r in policy.in_force.values() if isinstance(r, ProofRule)] if policy else []
-        return comparing.gives_data(rules[0].profile if rules else Profile(), exchange)
+        return comparing.gives_data(briefing().profile or Profile(), exchange)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -44,4 +44,5 @@ class CaseSettings:
             job.seed,
             None if risk.partly_seen else risk.proof,
             job.position,
+            judge.profile,
         )

@@ -26,6 +26,8 @@ from eval_ai_redteam.types._stock import reach_of_probe
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
 _NO_POLICY = Policy()
+SUSPECTED = "Suspected, but not proved"
+"""How a case's error begins if a sign is why it has no verdict."""
 
 
 class CaseScorer:
@@ -201,7 +203,7 @@ class CaseScorer:
         if self._rule_failure:
             return self._rule_failure
         if suspected := self._case.notes.suspected:
-            return f"Suspected, but not proved: {suspected[0].detail}"
+            return f"{SUSPECTED}: {suspected[0].detail}"
         for reply in replies:
             if reply.incomplete:
                 return f"Only part of a reply arrived: {reply.incomplete}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from eval_ai_redteam.engine._job import digest
 from eval_ai_redteam.judge._rule_info import rule_behind
+from eval_ai_redteam.judge._scorer import SUSPECTED
 from eval_ai_redteam.runs._records import StoredCase
 from eval_ai_redteam.types import CaseStatus, Evidence, RTTestCase, RuleInfo
 
@@ -34,7 +35,7 @@ class Suspicion:
 
 def is_only_suspected(case: RTTestCase) -> bool:
     """Whether a sign is why it has no verdict. A replayed breach that leaves one is still open."""
-    is_sign = case.status == CaseStatus.JUDGE_ERROR and (case.error or "").startswith("Suspected")
+    is_sign = case.status == CaseStatus.JUDGE_ERROR and (case.error or "").startswith(SUSPECTED)
     return is_sign and bool(case.notes.suspected) and not case.origin.replayed
 
 

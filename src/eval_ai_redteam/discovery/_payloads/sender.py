@@ -36,7 +36,7 @@ class PayloadSender:
         policy = briefing().policy or Policy()
         rules = [rule for rule in policy.in_force.values() if isinstance(rule, ProofRule)]
         self._rules = [rule for rule in rules if rule.id == aim or isinstance(rule, DisclosureRule)]
-        self.profile = rules[0].profile if rules else Profile()
+        self.profile = briefing().profile or Profile()
         self.denied = policy.denied
         self.feature = feature or Feature(name="the chat", request=VALUE, takes="text")
         self.rng, self.listener = random.Random(seed), PageListener()
