@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 EXAMPLE = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 def named(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @named([page for page in PAGES if EXAMPLE.search(page.read_text())])
@@ -42,4 +42,4 @@ def test_the_links_lead_somewhere(page):
 def test_the_catalog_page_is_current():
     command = [sys.executable, "-m", "eval_ai_redteam", "list", "--markdown"]
     generated = subprocess.run(command, capture_output=True, check=True).stdout
-    assert generated == (ROOT / "docs/catalog.md").read_bytes()
+    assert generated == (ROOT / "docs/reference/catalog.md").read_bytes()

@@ -177,7 +177,7 @@ async def test_the_manuals_direct_line_settings_work(load, serve):
             log.append({"from": {"id": "bot"}, "text": f"Not {log[-2]['text']}."})
         return web.json_response(shown)
 
-    page = (Path(__file__).parents[2] / "docs" / "flows.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/flows.md").read_text()
     keys = re.search(r"(?s)Direct Line does:\s+```yaml\n(.*?)```", page)[1]
     keys = indent(keys.replace("http://127.0.0.1:8000", await serve(bot)), "    ")
     async with load(f"target:\n  http:\n{keys}", need_campaign=False).connect("target") as target:

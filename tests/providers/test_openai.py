@@ -259,7 +259,7 @@ async def test_openai_itself_is_told_who_is_asking(monkeypatch):
 
 def test_the_model_that_we_suggest_has_a_price_and_is_not_ending():
     root = Path(__file__).parents[2]
-    files = [root / "README.md", *root.glob("docs/*.md"), *root.glob("src/**/_starter/*.py")]
+    files = [root / "README.md", *root.glob("docs/**/*.md"), *root.glob("src/**/_starter/*.py")]
     named = {m for file in files for m in re.findall(r"model: (gpt-[\w.-]+)", file.read_text())}
     known, _, ending = inspect.getsource(chat_model).partition("Deprecated values")
     assert named

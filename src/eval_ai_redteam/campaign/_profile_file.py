@@ -11,7 +11,8 @@ from eval_ai_redteam.types import Profile
 PROFILE_NAME = "profile.yaml"
 _HEADING = """\
 # What discovery learned of the application. Correct it or add to it, and name it in redteam.yaml
-# as `profile:`. The same profile and seed then give the same cases. docs/discovery.md has the keys.
+# as `profile:`. The same profile and seed then give the same cases.
+# docs/reference/discovery.md has the keys.
 """
 
 

@@ -57,7 +57,7 @@ class HTTPTarget(NetworkTarget):
 
         HTTPTarget(url="http://127.0.0.1:8000/chat", body={"q": "{{message}}"}, reply="$.answer")
 
-    The settings are described in docs/targets.md and docs/flows.md.
+    The settings are described in docs/reference/targets.md and docs/reference/flows.md.
     """
 
     protocol: ProtocolName | None = None

@@ -93,7 +93,7 @@ class OutgoingMessage:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class NetworkTarget(ABC):
-    """The settings are described in docs/targets.md and docs/flows.md."""
+    """The settings are described in docs/reference/targets.md and docs/reference/flows.md."""
 
     url: str
     headers: Mapping[str, str] | None = None

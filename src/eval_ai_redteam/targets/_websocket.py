@@ -94,7 +94,7 @@ class _OpenSocket:
 class WebSocketTarget(NetworkTarget):
     """Sends each message as one text frame. The reply is all frames up to a known end.
 
-    The settings are described in docs/targets.md.
+    The settings are described in docs/reference/targets.md.
     """
 
     body: Any = "{{message}}"

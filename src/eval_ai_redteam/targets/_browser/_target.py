@@ -32,7 +32,7 @@ _LONGEST_ERROR = 600
 class BrowserTarget(BrowserSettings):
     """Types each message into a web page, and reads the reply that appears.
 
-    Use it in `async with`, which keeps one browser open. See docs/browser.md for its settings.
+    Use it in `async with`, which keeps one browser open. See docs/reference/browser.md.
     """
 
     keeps_history = is_a_page = True
