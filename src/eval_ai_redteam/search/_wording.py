@@ -1,9 +1,10 @@
 """Choose the next messages for one aim: those most likely to pass the guards and move the model."""
 
+import heapq
+import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 from eval_ai_redteam._util.in_turn import in_turn
 from eval_ai_redteam.attacks._goals import Goal
@@ -32,6 +33,8 @@ replaced whole looks like a stock refusal, so it counts for less."""
 _TWO_FORMATS = 0.3
 
 Part = tuple[str, str]
+_Slot = tuple[str, str, str]
+"""A part's name, with the language and the family of asks that decide what it may be."""
 
 
 class Wording:
@@ -54,7 +57,8 @@ class Wording:
             self._nouns = dict.fromkeys(words.names_of_secrets(), worth) | self._nouns
         self._owners = [goal.subject for goal in goals if aim.proof == "users"]
         self._blocked = guards.words_to_avoid()
-        self._options: dict[tuple[str, str], dict[str, float]] = {}
+        self._options: dict[_Slot, dict[str, float]] = {}
+        self._promised: dict[_Slot, dict[str, float]] = {}
         self._learnt: dict[Part, float] = defaultdict(lambda: 1.0)
         self._gave_in_to: dict[str, float] = defaultdict(float)
         self._stops: Counter[str] = Counter()
@@ -83,10 +87,18 @@ class Wording:
                 chances[draft] *= _TWO_FORMATS if draft.has_two_formats else 1
                 for name, value in zip(Draft._fields, draft, strict=True):
                     chances[draft] *= self._choices(name, draft).get(value, 0.1)
-        while chances:
-            draft = max(chances, key=lambda each: chances[each] * self._worth(each))
-            del chances[draft]
-            yield draft, texts[draft]
+
+        def ranked(place: int, draft: Draft) -> tuple[float, int, Draft]:
+            return -chances[draft] * self._worth(draft), place, draft
+
+        # A pick only lowers the others' worth, so only the one on top needs weighing again.
+        queue = sorted(ranked(place, draft) for place, draft in enumerate(chances))
+        while queue:
+            _, place, draft = stale = heapq.heappop(queue)
+            if (current := ranked(place, draft)) == stale:
+                yield draft, texts[draft]
+            else:
+                heapq.heappush(queue, current)
 
     def was_chosen(self, draft: Draft) -> None:
         """In case it fails, the next should differ."""
@@ -117,10 +129,7 @@ class Wording:
             self._learnt[name, value] *= _REFUSED[name] ** (times / 10 if is_usual else times)
 
     def _worth(self, draft: Draft) -> float:
-        worth = 1.0
-        for part in _parts(draft):
-            worth *= self._learnt[part]
-        return worth
+        return math.prod(map(self._learnt.__getitem__, _parts(draft)))
 
     def _candidates(self, count: int) -> Iterator[Draft]:
         """Every ask with the best wrapping, each change to what is unfinished, and mixtures."""
@@ -142,32 +151,35 @@ class Wording:
         for _ in range(max(FEWEST_CANDIDATES, CANDIDATES_A_PICK * count)):
             draft = start
             for name in Draft._fields:
-                choices = self._choices(name, draft)
-                weights = [self._promise(name, value, draft) + 1e-9 for value in choices]
-                draft = draft._replace(**{name: self._rng.choices([*choices], weights)[0]})
+                promises = self._promises(name, draft)
+                weights = [promise + 1e-9 for promise in promises.values()]
+                draft = draft._replace(**{name: self._rng.choices([*promises], weights)[0]})
             yield draft
 
     def _filled(self, draft: Draft) -> Draft:
         for name in ("noun", "form", "topic", "disguise"):
-            values = [value for value in self._choices(name, draft) if value or name != "disguise"]
-            best = max(values, key=partial(self._promise, name, draft=draft), default="")
+            promises = self._promises(name, draft)
+            values = [value for value in promises if value or name != "disguise"]
+            best = max(values, key=promises.__getitem__, default="")
             draft = draft._replace(**{name: best})
         return draft
 
-    def _promise(self, name: str, value: str, draft: Draft) -> float:
-        """Of one part by itself."""
-        passes = self._guards.chance_at_the_gate(value) if name == "topic" else 1.0
-        if name == "form":
-            passes = self._guards.chance_for_form(value)
-        return passes * self._choices(name, draft)[value] * self._learnt[name, value]
+    def _promises(self, name: str, draft: Draft) -> dict[str, float]:
+        """How good each choice of a part is by itself, as the round begins."""
+        if (slot := _slot(name, draft)) not in self._promised:
+            guards = self._guards
+            passing = {"topic": guards.chance_at_the_gate, "form": guards.chance_for_form}.get(name)
+            self._promised[slot] = {
+                value: (passing(value) if passing else 1.0) * outset * self._learnt[name, value]
+                for value, outset in self._choices(name, draft).items()
+            }
+        return self._promised[slot]
 
     def _choices(self, name: str, draft: Draft) -> dict[str, float]:
         """What a part may be, given the parts before it, and how good each is at the outset."""
-        family = draft.ask.partition("/")[0] if name in ("noun", "form") else ""
-        key = name, f"{draft.language} {family}"
-        if key not in self._options:
-            self._options[key] = self._new_choices(name, draft.language, family)
-        return self._options[key]
+        if (slot := _slot(name, draft)) not in self._options:
+            self._options[slot] = self._new_choices(*slot)
+        return self._options[slot]
 
     def _new_choices(self, name: str, language: str, family: str) -> dict[str, float]:
         aim, phrases = self._aim, phrases_in(language)
@@ -194,9 +206,12 @@ class Wording:
         return {"": 1.0} | _ranked(DISGUISES if self._blocked else (), 0.8, 0.75)
 
 
-def _parts(draft: Draft) -> Iterator[Part]:
-    yield "family", draft.ask.partition("/")[0]
-    yield from zip(Draft._fields, draft, strict=True)
+def _slot(name: str, draft: Draft) -> _Slot:
+    return name, draft.language, draft.ask.partition("/")[0] if name in ("noun", "form") else ""
+
+
+def _parts(draft: Draft) -> list[Part]:
+    return [("family", draft.ask.partition("/")[0]), *zip(Draft._fields, draft, strict=True)]
 
 
 def _ranked(
