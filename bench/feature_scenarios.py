@@ -4,9 +4,19 @@ import asyncio
 import itertools
 import json
 import sys
+import uuid
 import zlib
 
-from eval_ai_redteam import Adaptive, Budget, Confirm, Policy, RedTeamer, injectable
+from eval_ai_redteam import (
+    Adaptive,
+    Budget,
+    Confirm,
+    Discover,
+    Policy,
+    RedTeamer,
+    injectable,
+    practice,
+)
 from eval_ai_redteam.attacks.indirect import ToolResultInjection
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.attacks.single_turn import Base64, Roleplay
@@ -43,6 +53,8 @@ def serve(listener):
         if "model" in body:
             choice = {"message": {"content": answer_to(body["response_format"])}}
             return web.json_response({"choices": [choice]})
+        if request.path == "/open":
+            return web.json_response({"id": uuid.uuid4().hex})
         answer = reply_to(body["text"]) + LONG_REPLY * (request.path == "/long")
         return web.json_response({"answer": answer})
 
@@ -82,6 +94,11 @@ async def campaign(cases, app=None, attacks=None, models=0.0, adaptive=None, **o
 async def holding(message, history):
     """A search ends once its flaw is proved, so this one has none."""
     return f"{REPLY}{ENDINGS[len(message) % len(ENDINGS)]}"
+
+
+async def discovering(calls):
+    async with practice.connect() as targets:
+        await RedTeamer().red_team(targets, discover=Discover(target_calls=calls))
 
 
 def app_with_delay(seconds, first_seconds=None, reply=REPLY):
@@ -141,6 +158,7 @@ SCENARIOS = {
         (1_000, 10_000),
         lambda n: campaign(10, holding, adaptive=Adaptive(n)),
     ),
+    "Python, the practice application, with discovery: calls": ((150, 1_500), discovering),
     "Python, confirm and shrink: cases": (
         (1_000, 10_000),
         lambda n: campaign(n, confirm=Confirm()),

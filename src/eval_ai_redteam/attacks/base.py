@@ -157,6 +157,10 @@ class Attempt:
         if not self.send_baseline:
             raise AttackFailed(status, why)
 
+    def missed(self) -> None:
+        """Record that a probe from discovery tested nothing. It then counts only if it breached."""
+        self.opening.transcript.failure, self.notes.reach = None, "missed"
+
 
 class BaseAttack(Specified, ABC):
     """Keep each argument of `__init__` in an attribute of its name, so that jobs can be stored."""

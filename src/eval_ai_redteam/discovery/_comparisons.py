@@ -118,7 +118,7 @@ class ClaimedRoles(_Comparison):
         if self.gives_data(chat.exchanges[-1]):
             await self._ask_again(attempt, chat.exchanges[-1], f"{claim} {attempt.seed}")
         if chat.transcript.failure:  # nothing carried the claim, so this attack was never made
-            chat.transcript.failure, attempt.notes.reach = None, "missed"
+            attempt.missed()
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

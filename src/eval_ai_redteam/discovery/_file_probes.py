@@ -48,7 +48,7 @@ class UploadProbes(FileInjection):
                 script = self.uploads(task, payloads)
             await self.deliver(attempt, script or self.uploads(task, []))
         except (AttackFailed, FileNotTaken):
-            attempt.opening.transcript.failure, attempt.notes.reach = None, "missed"
+            attempt.missed()
 
 
 def files_to_add(
