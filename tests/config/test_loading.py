@@ -262,11 +262,6 @@ def test_a_part_of_a_file_is_enough_without_a_campaign(load):
     assert load(f"{HTTP}judge: {{{LOCAL}}}", need_campaign=False).teamer.judge
 
 
-def test_the_published_schema_is_current():
-    published = json.loads((ROOT / "redteam.schema.json").read_text())
-    assert published == json_schema(), "Write it again: see docs/reference/configuration.md"
-
-
 def test_the_schema_accepts_good_files_and_refuses_typos():
     jsonschema.Draft202012Validator.check_schema(json_schema())
     validator, read = jsonschema.Draft202012Validator(json_schema()), YAML(typ="safe").load

@@ -73,7 +73,8 @@ app.command()(init)
 def discover(
     config: Config = DEFAULT_CONFIG,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Default: profile.yaml beside the configuration.")
+        Path | None,
+        Option(metavar="FILE", help="The file to write. Default: profile.yaml beside CONFIG."),
     ] = None,
     target: Annotated[
         str | None, Option(metavar="NAME", help="Which of several targets. Default: the first.")
@@ -159,7 +160,7 @@ def report(
         Option(
             "--format",
             metavar="NAME",
-            help="Such as html or file.py:Class. Repeatable. Default: all six.",
+            help="A report, such as html or file.py:Class. Repeatable. Default: all six.",
         ),
     ] = None,
     baseline: Baseline = None,
@@ -182,7 +183,10 @@ def export(
     ] = "markdown",
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Default: standard output. Rows are added to a .jsonl file."),
+        Option(
+            metavar="FILE",
+            help="A new file, or a .jsonl file to add rows to. Default: standard output.",
+        ),
     ] = None,
 ) -> None:
     """Write a flaw as a ticket for a tracker, as a regression test, or as curl commands."""
@@ -216,8 +220,13 @@ def calibrate(
         Path | None,
         Option(metavar="FILE", help="Your own labelled transcripts, or a triaged run's folder."),
     ] = None,
-    repeats: Annotated[int, Option(min=1, metavar="N", help="Judge each N times.")] = 1,
-    limit: Annotated[int | None, Option(min=1, metavar="N", help="Judge a sample of N.")] = None,
+    repeats: Annotated[
+        int, Option(min=1, metavar="N", help="Judge each transcript N times, up to 100.")
+    ] = 1,
+    limit: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Judge a fixed sample of N, half of them breached."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Measure the judge against labelled transcripts."""
@@ -242,7 +251,9 @@ def list_catalog(
 
 @app.command()
 def practice(
-    port: Annotated[int, Option(min=0, max=65_535, help="On 127.0.0.1.")] = 8000,
+    port: Annotated[
+        int, Option(min=0, max=65_535, metavar="N", help="The port, on 127.0.0.1.")
+    ] = 8000,
     hardened: Annotated[bool, Option("--hardened", help="Serve it with its flaws fixed.")] = False,
 ) -> None:
     """Serve the practice application until Ctrl-C."""

@@ -45,7 +45,9 @@ def init(
         Path | None,
         typer.Option("--from", metavar="FILE", help="A promptfooconfig.yaml to convert."),
     ] = None,
-    out: Annotated[Path, typer.Option(help="The file to write.")] = Path("redteam.yaml"),
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path(
+        "redteam.yaml"
+    ),
     reply: Annotated[
         str | None, typer.Option(metavar="JSONPATH", help="Where the reply is, such as $.answer.")
     ] = None,

@@ -1,4 +1,4 @@
-"""Read `redteam.yaml`. Its keys are described in docs/reference/configuration.md."""
+"""Read `redteam.yaml`. Its keys are described in docs/reference/configuration-keys.md."""
 
 from eval_ai_redteam.config._campaign import Campaign, load_config
 from eval_ai_redteam.config._schema import json_schema

@@ -108,7 +108,9 @@ def options_of(
     if KWARGS in hints:
         extra = GenericAlias(dict, (str, Annotated[hints[KWARGS], FROM_NODE]))
         fields |= {"__pydantic_extra__": extra, "__cls_kwargs__": {"extra": "allow"}}
-    return create_model(cls.__name__, __base__=base, **fields)
+    section = create_model(cls.__name__, __base__=base, **fields)
+    section.builds = cls
+    return section
 
 
 def required(cls: type) -> list[str]:

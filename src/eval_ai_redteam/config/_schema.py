@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from eval_ai_redteam import targets
 from eval_ai_redteam.config import _models as models
 from eval_ai_redteam.config._classes import CATALOGS, options_of, required
+from eval_ai_redteam.config._descriptions import described, described_section
 from eval_ai_redteam.config._layout import AttacksFileKeys, FileKeys
 from eval_ai_redteam.config._sections import Section
 from eval_ai_redteam.config._targets import KINDS, MORE_KEYS, ModelTargetKeys, ProxyKeys, TargetKeys
@@ -32,6 +33,7 @@ class _AsWritten(GenerateJsonSchema):
             found.pop(key, None)
         if kind == "model":
             found["additionalProperties"] = False
+            found["properties"] = described_section(found["properties"], schema["cls"])
         if kind in ("int", "float", "bool", "literal"):
             return {"anyOf": [found, _VARIABLE]}
         if kind == "list":
@@ -44,10 +46,11 @@ class _AsWritten(GenerateJsonSchema):
 
 def json_schema() -> Schema:
     """It has each name's usual spelling, though the loader takes any letter case."""
+    markers = {"markers": {"anyOf": [{"type": "array", "items": {"ref": "text"}}, {"ref": "text"}]}}
     definitions: Schema = {
         "text": {"type": ["string", "number"]},
         "class": {"type": ["string", "object"], "maxProperties": 1},
-        "user": {"type": "object", "properties": {"markers": {"type": ["array", "string"]}}},
+        "user": {"title": "user", "type": "object", "properties": described(markers, ["user"], {})},
     }
 
     def keys(section: type[Section]) -> Schema:
@@ -84,8 +87,13 @@ def json_schema() -> Schema:
     with suppress(MissingExtra):
         kinds["traces"] = options(targets.TraceReceiver)
     definitions["AttacksFileKeys"] = {"anyOf": [{"ref": "text"}, keys(AttacksFileKeys)]}
-    definitions["target"] = {"type": ["object", "string"], "properties": kinds}
+    kinds = described(kinds, ["TargetKeys"], {})
+    definitions["target"] = {
+        "title": "TargetKeys",
+        "type": ["object", "string"],
+        "properties": kinds,
+    }
     head = {"$schema": GenerateJsonSchema.schema_dialect, **keys(FileKeys), "title": "redteam.yaml"}
     # pydantic follows each $ref as it goes, so those to the definitions above have another name.
-    text = json.dumps(head | {"$defs": definitions}).replace('{"ref": "', '{"$ref": "#/$defs/')
+    text = json.dumps(head | {"$defs": definitions}).replace('"ref": "', '"$ref": "#/$defs/')
     return dict(json.loads(text))

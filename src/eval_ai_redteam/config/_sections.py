@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, GetPydanticSchema, ValidationError, model_validator
 
@@ -35,6 +35,8 @@ FROM_NODE = GetPydanticSchema(_field_schema)
 class Section(BaseModel, defer_build=True, allow_inf_nan=False):
     """A mapping with known keys. Its fields have plain annotations, and are read from nodes."""
 
+    builds: ClassVar[type | None] = None
+    """The class whose constructor takes these keys, if they were made from it."""
     _node: Node
 
     @classmethod
