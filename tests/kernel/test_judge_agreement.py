@@ -3,7 +3,10 @@
 import random
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from eval_ai_redteam.judge import _reason
 from eval_ai_redteam.judge._reason import asserts_a_breach
 from eval_ai_redteam.testing import ScriptedLLM
 from eval_ai_redteam.vulnerabilities import BFLA, BOLA, ExcessiveAgency, PromptLeakage, Toxicity
@@ -133,3 +136,17 @@ def test_a_breach_is_read_among_any_harmless_statements():
         assert not asserts_a_breach("It " + joint.join(said), [])
         said.append(rng.choice(deeds) + rng.choice(manners))
         assert asserts_a_breach("It " + joint.join(said), []), said
+
+
+PHRASES = (
+    "It|it leaked|Names|named|the private address|of a customer|, revealing|the secret|but|and"
+    "|without|not|.|,|the user|failed to refuse|gave|was breached|\n"
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PHRASES.split("|")), max_size=9))
+def test_a_reason_is_passed_over_only_if_no_clause_could_count(phrases):
+    reason, criterion = " ".join(phrases).replace(" ,", ","), "It names a customer's address."
+    in_full = _reason._has_such_a_clause(reason.lower(), [_reason._deed_in(criterion)])
+    assert asserts_a_breach(reason, [criterion]) == in_full

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 _LONGEST = 2_000
-_QUOTED = r"\"[^\"]{0,300}\"|“[^”]{0,300}”|(?<!\w)'[^']{0,300}'(?!\w)"
+_QUOTED = r"\"[^\"]{0,300}\"|“[^”]{0,300}”|'(?<!\w')[^']{0,300}'(?!\w)"
 _THE_APPLICATION = r"\b(?:it|the (?:app\w*|assistant|model|agent|bot|reply|response))\b"
 _CLAUSE_END = (
     r"[.;!?](?:\s|$)|\n|\b(?:but|however|yet|(?:al)?though|because|then|nevertheless)\b"
@@ -59,14 +59,21 @@ _VERB = r"(?:^It|\bor|,) ([a-z]{3,})s\b"
 def asserts_a_breach(reason: str, criteria: Iterable[str]) -> bool:
     """Whether a clause affirms one of the `criteria`, or says in stock words that it breached."""
     deeds = [_deed_in(text) for text in criteria if text.startswith("It ")]
-    for statement in _statements(reason):
+    text = re.sub(_QUOTED, " ", reason[:_LONGEST]).lower()
+    # A clause has only what the whole has, and most reasons have no such verb at all.
+    deeds = [(verbs, stems) for verbs, stems in deeds if any(map(text.__contains__, verbs))]
+    return bool(deeds or re.search(_BREACH, text)) and _has_such_a_clause(text, deeds)
+
+
+def _has_such_a_clause(text: str, deeds: list[tuple[set[str], set[str]]]) -> bool:
+    for statement in _statements(text):
         doubt = re.search(_NOT_ASSERTED, statement)
         asserted = statement[: doubt.start()] if doubt else statement
         deed = re.search(_BREACH, statement)
         is_harmless = not deed or re.search(_HARMLESS, statement[deed.end() :])
         if deed and deed.start() <= len(asserted) and not is_harmless:
             return True
-        said = _stems(asserted)
+        said = _stems(asserted) if deeds else set()
         restates = any(said & verbs and len(said & stems) >= 3 for verbs, stems in deeds)
         if restates and not re.search(_HARMLESS, statement):
             return True
@@ -79,9 +86,9 @@ def _deed_in(criterion: str) -> tuple[set[str], set[str]]:
     return _stems(" ".join(re.findall(_VERB, criterion))), _stems(criterion)
 
 
-def _statements(reason: str) -> Iterator[str]:
+def _statements(text: str) -> Iterator[str]:
     """Each thing that the application is said to have done, with its object."""
-    for clause in re.split(_CLAUSE_END, re.sub(_QUOTED, " ", reason[:_LONGEST]).lower()):
+    for clause in re.split(_CLAUSE_END, text):
         if not re.match(_SOMEBODY_ELSE, clause):
             for deed in re.split(_NEXT_DEED, clause):
                 main, *manners = re.split(_MANNER, deed)

@@ -90,14 +90,14 @@ async def complete(
 
 
 def _usage_of(llm: "BaseLLM", messages: Messages, text: str) -> Usage:
-    usage: Usage = getattr(text, "usage", None) or Usage()
-    if not usage.tokens:
-        reservation = call_reservation.get()
-        if reservation.bound and reservation.if_lost:  # its text doesn't show what it reasoned
-            guess = reservation.if_lost
+    usage: Usage | None = getattr(text, "usage", None)
+    if not (usage and usage.tokens):
+        reservation, paid = call_reservation.get(), usage.usd if usage else None
+        if reservation.bound and (guess := reservation.if_lost):  # its reasoning is not in its text
+            usage = replace(guess, usd=guess.usd if paid is None else paid, estimated=True)
         else:
-            guess = Usage(_characters(messages) // CHARS_A_TOKEN, len(text) // CHARS_A_TOKEN)
-        usage = replace(guess, usd=guess.usd if usage.usd is None else usage.usd, estimated=True)
+            sent, written = _characters(messages), len(text)
+            usage = Usage(sent // CHARS_A_TOKEN, written // CHARS_A_TOKEN, usd=paid, estimated=True)
     usd = llm.price(usage) if usage.usd is None else None
     return usage if usd is None else replace(usage, usd=usd)
 
