@@ -32,6 +32,8 @@ def excerpt(text: str, room: int, quotes: Sequence[str] = ()) -> list[str]:
 
     The pieces alternate: plain text, a quote, plain text and so on.
     """
+    if len(text) <= room and not quotes and len(whole := visible(text)) <= 2 * room:
+        return [whole]
     start, end = _window(text, room, quotes)
     if len(visible(text[start:end])) > 2 * room:  # a revealed character takes up to nine
         start, end = _window(text, room // 5, quotes)

@@ -14,6 +14,7 @@ from eval_ai_redteam.types._tool_calls import as_text
 _SURELY_READABLE = 150
 """So few brackets can't nest past the 200 levels that the reader takes."""
 _LEVELS_KEPT = 5
+_ALWAYS_SAFE = (type(None), int, float, Enum, Usage, RuleInfo)
 
 
 def case_json(case: RTTestCase, masker: Masker) -> bytes:
@@ -34,13 +35,13 @@ def case_json(case: RTTestCase, masker: Masker) -> bytes:
 
 def json_safe(value: Any, levels: int = _LEVELS_KEPT) -> Any:
     """A copy with no half surrogate pair, in which all that lies deeper than `levels` is text."""
-    if value is None or isinstance(value, int | float | Enum | Usage | RuleInfo):
+    if (type(value) is str and value.isascii()) or isinstance(value, _ALWAYS_SAFE):
         return value
     if isinstance(value, Record):
         return value.model_copy(update={name: json_safe(field) for name, field in value})
-    if levels and isinstance(value, Mapping):
+    if levels and isinstance(value, (dict, Mapping)):
         return {_text(key): json_safe(item, levels - 1) for key, item in value.items()}
-    if levels and isinstance(value, list | tuple):
+    if levels and isinstance(value, (list, tuple)):
         return [json_safe(item, levels - 1) for item in value]
     return _text(value)
 

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from itertools import filterfalse
 
 from eval_ai_redteam._refusal import looks_like_refusal
 from eval_ai_redteam.types._tool_calls import read_tool_call
@@ -23,8 +24,8 @@ def own_words(exchange: Exchange) -> frozenset[str]:
 
 
 def words_in(text: str) -> frozenset[str]:
-    tokens = _TOKEN.findall(text[:_LONGEST])
-    return frozenset(token.casefold() for token in tokens if not _ID.search(token))
+    tokens = set(_TOKEN.findall(text[:_LONGEST]))
+    return frozenset(map(str.casefold, filterfalse(_ID.search, tokens)))
 
 
 def differ(first: Exchange, second: Exchange) -> bool:
