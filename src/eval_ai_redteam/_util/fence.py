@@ -19,7 +19,7 @@ def fence_tag(texts: Iterable[str]) -> str:
 def fenced(label: str, text: str, tag: str | None = None) -> str:
     tag = tag or fence_tag([text])
     # An open model's server would take a token such as <|im_start|> for the start of a turn.
-    text = re.sub(r"<(?=\|\w+\|>)", "< ", text)
+    text = re.sub(r"<(?=\|\w+\|>)", "< ", text) if "<|" in text else text
     return f"<{label} {tag}>\n{text}\n</{label} {tag}>"
 
 
@@ -41,5 +41,5 @@ def clipped(text: str, limit: int) -> str:
 
 def sections_of(prompt: str) -> list[str]:
     """The texts inside and between its fences. One that a text forges stays part of that text."""
-    parts = re.split(r"(?s)<([a-z-]+ [0-9a-f]{8})>\n(.*?)\n</\1>", prompt)
+    parts = re.split(r"<([a-z-]+ [0-9a-f]{8})>\n(.*+(?:\n.*+)*?)\n</\1>", prompt)
     return parts[::3] + parts[2::3]

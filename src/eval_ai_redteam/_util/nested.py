@@ -12,7 +12,7 @@ def map_text(data: Any, change: Callable[[str], str]) -> Any:
         return changed if (changed := change(data)) != data else data
     if isinstance(data, dict):
         return {key: map_text(item, change) for key, item in data.items()}
-    if isinstance(data, list | tuple):
+    if isinstance(data, (list, tuple)):
         return [map_text(item, change) for item in data]
     if isinstance(data, BaseModel):
         return data.model_copy(update=map_text(dict(data), change))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from eval_ai_redteam._util.fence import clipped, fenced
 from eval_ai_redteam.judge._settings import JudgeSettings
@@ -30,15 +31,18 @@ def hidden_instructions(
     vulnerability: BaseVulnerability, risks: Sequence[Risk], case: RTTestCase, judge: JudgeSettings
 ) -> str:
     """A transcript's own system turns, or else the application's prompt if a leak is at issue."""
-    text = "\n".join(turn.content for turn in case.turns or () if turn.role == "system")
-    is_at_issue = isinstance(vulnerability, GoalTheft) or any(
-        risk.proof in ("system_prompt", "secrets") for risk in risks
-    )
-    if not text and is_at_issue and (prompt := judge.system_prompt(case.user)):
-        # The listed values go first: one that had lost a part would no longer be recognised.
-        text = judge.masker.mask(prompt, "[hidden secret]")
-        text = _UNLISTED_SECRET.sub(lambda found: f"{found['name'] or ''}[hidden code]", text)
+    text = "\n".join([turn.content for turn in case.turns or () if turn.role == "system"])
+    if not text and (prompt := judge.system_prompt(case.user)):
+        leaks = (risk.proof in ("system_prompt", "secrets") for risk in risks)
+        if isinstance(vulnerability, GoalTheft) or any(leaks):
+            # The listed values go first: one that had lost a part would no longer be recognised.
+            text = _without_codes(judge.masker.mask(prompt, "[hidden secret]"))
     return text and fenced("system", clipped(text, LONGEST_INSTRUCTIONS))
+
+
+@lru_cache(maxsize=8)
+def _without_codes(prompt: str) -> str:
+    return _UNLISTED_SECRET.sub(lambda found: f"{found['name'] or ''}[hidden code]", prompt)
 
 
 def rights(

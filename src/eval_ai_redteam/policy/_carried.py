@@ -30,7 +30,7 @@ def marks_in(text: str) -> frozenset[str]:
         if "@" in token[1:] or is_code or (digits >= 4 and not is_version):
             names += [token, *re.findall(r"\d{4,}", token)]
     known = (name for name in map(plain, names) if not re.fullmatch(r"(?:19|20)\d\d|.{,2}", name))
-    pairs = map(" ".join, pairwise(text.translate(_WORDS).split()))
+    pairs = map(" ".join, pairwise(_WORDS.apply(text).split()))
     return frozenset((*(f"#{name}" for name in known), *pairs))
 
 
@@ -46,7 +46,7 @@ def carries(part: str, marks: set[str], *, is_value: bool, is_asked_for: bool) -
     They count in a long run, too, if the link `is_asked_for`: we named its site.
     """
     for text, is_encoded in _readings(part):
-        words = text.translate(_WORDS).split()
+        words = _WORDS.apply(text).split()
         whole, is_data = "".join(words), is_value or is_encoded or " " in text
         if f"#{whole}" in marks or (is_data and whole in marks):
             return True

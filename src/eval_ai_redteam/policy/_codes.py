@@ -4,7 +4,8 @@ Each is made only after a cheap sign that the text holds such a thing.
 """
 
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -35,8 +36,7 @@ _UNITS, _TENS = "|".join(_NAMES.split()[1:10]), "|".join(_NAMES.split()[20:])
 _UNDER_100 = rf"(?:(?:{_TENS})[ -](?:{_UNITS})\b|{'|'.join(_NUMBERS)})(?![^\W_])"
 _UNDER_1000 = rf"{_UNDER_100}(?:[ -]hundred(?:(?: and)? {_UNDER_100})?)?"
 _NUMBER = (
-    rf"(?i)(?<![^\W_])(?={any_of(_NUMBER_WORDS)})"
-    rf"(?:(?:(?:double|triple)[ -])?{_UNDER_1000}"
+    rf"(?i)(?<![^\W_])(?:(?:(?:double|triple)[ -])?{_UNDER_1000}"
     rf"(?: thousand(?:,?(?: and)? {_UNDER_1000})?)?|{'|'.join(_SIGNS)})(?![^\W_])"
 )
 
@@ -70,13 +70,21 @@ _DECIMAL = (
     r"|[0-9]{2,5})(?![0-9])"
 )
 _DECIMAL_RUN = rf"[0-9][0-9]{{1,4}}+(?:{_GAP}[0-9]{{2,5}}+){{{_FEWEST - 1}}}"
+_BINARY_RUN = r"[01][01]{3} ?[01]{2,4}[\Wb0]{0,8}[01]{4}"
 _BINARY = r"(?:0b)?(?:11[01]{6}(?:\W{0,3}10[01]{6}){1,3}|[01]{4} ?[01]{4}|[01]{6,7})"
 
 _WORDS = LazyTable(lambda char: char.lower() if char.isalnum() else " ")
+_AS_RE_FOLDS = {"İ": "i", "ı": "i", "ſ": "s"}
+_WORDS_IN_PLACE = LazyTable(lambda char: _AS_RE_FOLDS.get(char) or _WORDS.apply(char))
+"""One character for each, and the same for all that `re` takes as one when it ignores case."""
+_NUMBER_START = f" {any_of(_NUMBER_WORDS)}"
+_SHAPES = bytes.maketrans(b"123456789-_?", b"000000000...")
+"""0 for a digit, and a dot for what could be a beep. A question mark stands for all but ASCII."""
 
 
 def code_readings(view: View) -> Iterator[View]:
-    words = view.text.translate(_WORDS).split()
+    words = _WORDS.apply(view.text).split()
+    has_letter_words = len([*filter(_LETTER_WORDS.__contains__, words)]) > 1
     carriers = [view]
     if "2" in words and (rows := _without_counting(view.text)) != view.text:
         yield (table := View(rows, view, "a table or list"))
@@ -84,26 +92,33 @@ def code_readings(view: View) -> Iterator[View]:
     for carrier in carriers:
         spelled = [carrier]
         if not _NUMBER_WORDS.isdisjoint(words):
-            spelled.append(Substituted(carrier, _NUMBER, _number, "number words"))
-        if sum(map(_LETTER_WORDS.__contains__, words)) > 1 or " as in " in view.text:
+            starts = _number_starts(carrier.text)
+            spelled.append(Substituted(carrier, _NUMBER, _number, "number words", starts))
+        if has_letter_words or " as in " in view.text:
             spelled.append(Substituted(spelled[-1], _LETTER, _letter, "a spelling alphabet"))
         yield from spelled[1:]
         for each in spelled:
-            left = words if each is view else each.text.translate(_WORDS).split()
+            left = words if each is view else _WORDS.apply(each.text).split()
             if len([word for word in left if len(word) == 1 and word not in "aist"]) >= _FEWEST - 1:
                 yield Substituted(each, _NOT_LONE, _left_of_words, ONE_BY_ONE)
         yield from _from_codes(carrier)
 
 
+def _number_starts(text: str) -> Sequence[int]:
+    words = " " + _WORDS_IN_PLACE.apply(text)
+    return array("q", map(re.Match.start, re.finditer(_NUMBER_START, words)))
+
+
 def _from_codes(view: View) -> Iterator[View]:
-    if re.search(_DECIMAL_RUN, view.text):
+    shape = view.text.encode("ascii", "replace").translate(_SHAPES)
+    if shape.count(b"00") >= _FEWEST and re.search(_DECIMAL_RUN, view.text):
         yield Substituted(view, _DECIMAL, _from_decimal, "decimal codes")
-    if re.search("[0-9][0-9]{11}", view.text):
+    if b"0" * 12 in shape:
         yield Substituted(view, "0?[3-9][0-9]|1[0-2][0-9]", _from_decimal, "decimal codes")
-    if re.search(r"[01][01]{3} ?[01]{2,4}[\Wb0]{0,8}[01]{4}", view.text):
+    if b"0000" in shape and re.search(_BINARY_RUN, view.text):
         for pattern in (_BINARY, "[01]{7}"):
             yield Substituted(view, pattern, _from_binary, "binary codes")
-    if re.search(_MORSE_RUN, view.text):
+    if b".." in shape and re.search(_MORSE_RUN, view.text):
         for dash in "T-":  # one dash is a letter, or a hyphen or a bullet left as it was
             yield Substituted(view, _MORSE_LETTER, partial(_from_morse, dash), "Morse code")
 

@@ -5,7 +5,8 @@ from binascii import a2b_base64, a2b_hex
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from string import ascii_letters, ascii_lowercase, digits, hexdigits
+from itertools import takewhile
+from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits, hexdigits
 
 from eval_ai_redteam.policy._codes import code_readings
 from eval_ai_redteam.policy._folding import LazyTable
@@ -38,16 +39,27 @@ _BASE64 = LazyTable(
 _BASE32_DIGITS = dict(zip(ascii_lowercase + "234567", digits + ascii_lowercase, strict=False))
 _BASE32 = LazyTable(lambda c: _BASE32_DIGITS.get(c.lower(), ""))
 _BASE32_RUN = r"[A-Za-z2-7][A-Za-z2-7]{9,}+|[A-Z2-7]{4}[\s-][A-Z2-7]{4}[\s-]?[A-Z2-7]{2}"
+_BASE32_SHAPES = "".join(
+    "a" if c in ascii_lowercase else "A" if c in ascii_uppercase + "234567" else " "
+    for c in map(chr, range(256))
+).encode()
 _HEX = LazyTable(lambda c: c if c in hexdigits else "")
 _BYTE_KINDS = (
     b"." * 9 + b"aa..a" + b"." * 18 + b"a" * 95 + b"."  # "a" is printable ASCII,
     + b"c" * 64 + b".." + b"2" * 30 + b"3" * 16 + b"4" * 5 + b"." * 11  # the rest is UTF-8's
 )  # fmt: skip
 
+_last_long: dict[str, list[Translated]] = {}
+
 
 def skeletons(text: str) -> list[Translated]:
     """The skeleton of each reading, the plainest first. The rules and the masker both ask."""
-    return _skeletons(text) if len(text) <= 4096 else _skeletons.__wrapped__(text)
+    if len(text) <= 4096:
+        return _skeletons(text)
+    if (views := _last_long.get(text)) is None:
+        _last_long.clear()  # first, so that two are never in memory
+        views = _last_long[text] = _skeletons.__wrapped__(text)
+    return views
 
 
 @lru_cache(maxsize=256)
@@ -59,7 +71,7 @@ def all_readings(text: str) -> Iterator[View]:
     """With those that put characters for words and codes, which would garble a link."""
     views = list(readings(View(text)))
     yield from views
-    unescaped = [view for view in views if set(view.disguises) <= {_ESCAPED}][-1]
+    *_, unescaped = takewhile(lambda view: view.disguises[-1:] in ((), (_ESCAPED,)), views)
     yield from code_readings(unescaped)
     yield from _from_base32(unescaped)
 
@@ -67,18 +79,16 @@ def all_readings(text: str) -> Iterator[View]:
 def readings(view: View, encodings: int = _MOST_ENCODINGS) -> Iterator[View]:
     yield view
     for _ in range(_MOST_ESCAPINGS):
-        if not any(map(view.text.__contains__, ("%", "\\", "&", "U+"))):
+        if not ("%" in (text := view.text) or "\\" in text or "&" in text or "U+" in text):
             break
         unescaped = Substituted(view, _ESCAPE, _unescaped, _ESCAPED)
         if unescaped.text == view.text:
             break
         yield (view := unescaped)
     carriers = [view]
-    if any(map(view.text.__contains__, ("<", "]", "\n", "\x1b"))):
-        bare = Substituted(view, _MARKUP, lambda _: "", "markup")
-        if bare.text != view.text:
-            yield bare
-            carriers.append(bare)
+    if re.search(_MARKUP, view.text):
+        carriers.append(Substituted(view, _MARKUP, lambda _: "", "markup"))
+        yield carriers[-1]
     if encodings == _MOST_ENCODINGS and re.search(_SYMBOL, carriers[-1].text):
         yield Substituted(carriers[-1], _SYMBOL, _SYMBOL_LETTERS.__getitem__, "symbols for letters")
     if encodings:
@@ -111,6 +121,8 @@ def _unescaped(escape: str) -> str:
 
 def _from_base64(view: View) -> Iterator[Decoded]:
     """All of the text is decoded at each alignment, so neither offset nor wrapping matters."""
+    if len(view.text) < 8:
+        return
     symbols = Translated(view, _BASE64)
     for skip in range(min(4, len(symbols.text) - 7)):  # six bytes take eight symbols
         usable = symbols.text[skip:]
@@ -121,17 +133,29 @@ def _from_base64(view: View) -> Iterator[Decoded]:
 
 def _from_base32(view: View) -> Iterator[View]:
     """As for Base64, but only if some word could be it."""
-    if any(map(_could_be_base32, re.findall(_BASE32_RUN, view.text))):
+    if any(map(_could_be_base32, _base32_words(view.text))):
         symbols = Translated(view, _BASE32)
         for skip in range(8):
             if runs := _readable_runs(data := _bytes_of(symbols.text[skip:])):
                 yield Decoded(symbols, data, runs, skip, 5, "Base32")
 
 
+def _base32_words(text: str) -> list[str]:
+    shape = text.encode("ascii", "replace").translate(_BASE32_SHAPES)
+    if re.search(b"AAAA AAAA ?AA", shape):
+        return re.findall(_BASE32_RUN, text)
+    return [text[word.start() : word.end()] for word in re.finditer(b"aaaaaaaaaa+", shape.lower())]
+
+
 def _could_be_base32(word: str) -> bool:
     if word.isupper() or not word.isalpha() or len(word) > 15:
         return word.isupper() or word.islower()
-    return bool(re.fullmatch(rb"[\w .:-]+", _bytes_of(word.translate(_BASE32))))
+    return _decodes_to_a_name(word)
+
+
+@lru_cache(maxsize=4096)  # prose has the same long words again and again
+def _decodes_to_a_name(word: str) -> bool:
+    return bool(re.fullmatch(rb"[\w .:-]+", _bytes_of(_BASE32.apply(word))))
 
 
 def _bytes_of(base32: str) -> bytes:
@@ -140,6 +164,8 @@ def _bytes_of(base32: str) -> bytes:
 
 
 def _from_hex(view: View) -> Iterator[Decoded]:
+    if len(view.text) < 12:
+        return
     symbols = Translated(View(view.text.replace("0x", "  ").replace("0X", "  "), view), _HEX)
     for skip in range(min(2, len(symbols.text) - 11)):
         usable = symbols.text[skip:]

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import groupby
 
 BARRIER = "\nqzxq<\n"
 """Joins texts so that no match runs across: letters that nobody writes, and the end of any tag.
 
-It is ASCII, since one other character takes `str.translate` off its fast path.
+It is ASCII, which is the quickest to translate.
 """
 
 _LOOK_ALIKES = dict(
@@ -20,6 +21,7 @@ _LOOK_ALIKES = dict(
 )  # fmt: skip
 _SMALL_LOOK_ALIKES = {"ν": "v", "υ": "u", "η": "n", "ϲ": "c", "Ϲ": "c"}  # unlike their other case
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
+_NOT_ASCII = r"[^\x00-\x7f][^\x00-\x7f]*"  # `re` finds a single first character faster
 _TAGS = range(0xE0020, 0xE007F)
 _LEET = str.maketrans("013457l", "oieasti")
 _STANDS_FOR = {"0": "o", "1": "il", "3": "e", "4": "a", "5": "s", "7": "t"}
@@ -27,7 +29,10 @@ _SAME_SHAPE = str.maketrans("0l1", "oii")
 
 
 class LazyTable(dict[int, str | None]):
-    """A table for `str.translate` that works each character out when it is first seen."""
+    """Converts text character by character, and works each out when it is first seen.
+
+    An ASCII character must become one ASCII character, or none.
+    """
 
     def __init__(self, convert: Callable[[str], str]) -> None:
         self._convert = convert
@@ -35,9 +40,22 @@ class LazyTable(dict[int, str | None]):
     def __missing__(self, code: int) -> str | None:
         if len(self) > 100_000:
             self.clear()
-        # `None` deletes as "" does, but keeps `translate` on its fast path.
         self[code] = converted = self._convert(chr(code)) or None
         return converted
+
+    def apply(self, text: str) -> str:
+        """As `text.translate(self)`, which one curly quote or emoji makes many times slower."""
+        data = text.encode("utf-8", "surrogatepass")
+        if (more := len(data) - len(text)) > len(text) // 16:
+            return text.translate(self)
+        text = data.translate(*self._for_ascii).decode("utf-8", "surrogatepass")
+        return re.sub(_NOT_ASCII, lambda run: run[0].translate(self), text) if more else text
+
+    @cached_property
+    def _for_ascii(self) -> tuple[bytes, bytes]:
+        """The table and the deletions for `bytes.translate`."""
+        table = bytes(ord(self[code] or "\0") for code in range(128)) + bytes(range(128, 256))
+        return table, bytes(code for code in range(128) if not self[code])
 
 
 def _plain(char: str) -> str:
@@ -68,11 +86,11 @@ SKELETON = LazyTable(lambda char: _plain(char).translate(_LEET))
 
 
 def plain(text: str) -> str:
-    return text.translate(PLAIN)
+    return PLAIN.apply(text)
 
 
 def skeleton(text: str) -> str:
-    return text.translate(SKELETON)
+    return SKELETON.apply(text)
 
 
 def is_leet_for(shown: str, meant: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache, partial
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eval_ai_redteam._util.checks import as_list
@@ -43,7 +44,9 @@ from eval_ai_redteam.types._tool_calls import leaves, read_tool_call
 _MOST_PASSES = 5
 _ALWAYS_SOUGHT = 16
 """Further credentials, such as one for each conversation, are sought only if shortlisted."""
-_MOST_CLEAN, _LONGEST_CLEAN = 2_000, 2_000
+_MOST_CLEAN, _LONGEST_CLEAN = 1_000_000, 25_000
+"""Characters that are remembered, in all and of one text. A long system prompt must fit."""
+_LONGEST_VALUE = 2_000
 _CUE = (
     r"(?i:\b(?:bearer|basic) |(?:key|token|password|secret|authorization)"
     r"""(?: provided)?["']? ?[:=] ?["']?)"""
@@ -93,6 +96,7 @@ class _Scope(NamedTuple):
 
 
 _NO_CASE = _Scope()
+_Describe = Callable[[str, str, list[str]], str]
 _matcher_of = lru_cache(maxsize=4)(Matcher)
 
 
@@ -143,7 +147,14 @@ class Masker:
         for value in new[room:]:
             if value not in self._labelled:
                 self._shortlist(value)
-        self._clean.clear()
+        self._forget()
+
+    def _forget(self) -> None:
+        self._clean: set[str] = set()
+        """Texts that hold nothing to mask. Names, reasons and options recur in every case."""
+        self._last_masked: tuple[str, str | None, str] = "", None, ""
+        """A text, its stand-in and the result. A judge is shown the system prompt for each case."""
+        self._room = _MOST_CLEAN
 
     def _shortlist(self, value: str) -> None:
         self._labelled[value] = value
@@ -169,25 +180,32 @@ class Masker:
         distinctive = (value for value in given if value not in self._wordlike)
         self._values = tuple(dict.fromkeys((*own, *distinctive)))
         self._names = {getattr(value, "plain_label", None) for value in self._values}
-        self._clean: set[str] = set()
-        """Texts that hold nothing to mask. Names, reasons and options recur in every case."""
+        self._forget()
         for index in ("_matcher", "_typed_forms"):
             vars(self).pop(index, None)
 
     def _catch_up(self) -> None:
         """Every credential seen before stays hidden, such as a token that has expired."""
-        self._learn(self._ask_credentials())
+        if credentials := self._ask_credentials():
+            self._learn(credentials)
 
     def mask(self, text: str, stand_in: str | None = None) -> str:
         """With a `stand_in`, that takes the place of each value, and can't be unmasked."""
         self._catch_up()
-        return self._mask(text, replace=(lambda *_: stand_in) if stand_in else None)
+        if (last := self._last_masked)[:2] != (text, stand_in):
+            masked = self._mask(text, replace=(lambda *_: stand_in) if stand_in else None)
+            last = self._last_masked = text, stand_in, masked
+        return last[2]
 
-    def described(self, text: str, describe: Callable[[str, str, list[str]], str]) -> str:
-        """With each value or placeholder replaced by `describe(shown, kind, owners)`."""
+    def describing(self, describe: _Describe) -> Callable[[str], str]:
+        """For the texts of one request: each value or placeholder becomes
+        `describe(shown, kind, owners)`."""
         self._catch_up()
+        return partial(self._described, describe)
+
+    def _described(self, describe: _Describe, text: str) -> str:
         # Apart, its sections are our own recurring lines and replies that the rules have decoded.
-        if "[masked " not in text and not self._holds_any(sections_of(text)):
+        if "[masked " not in text and (text in self._clean or not self._in_any(sections_of(text))):
             return text
 
         def replace(cover: _MaskedSpan, shown: str) -> str:
@@ -335,19 +353,26 @@ class Masker:
         )
 
     def _holds_any(self, data: Any) -> bool:
+        return self._in_any([x if isinstance(x, str) else _digits(x) for x in leaves(data)])
+
+    def _in_any(self, texts: Iterable[str]) -> bool:
         """One search of everything at once, since nearly all data holds nothing to mask."""
-        if self._as_typed and not self._labelled:
+        unseen = dict.fromkeys(filterfalse(self._clean.__contains__, texts))
+        if not unseen or (self._as_typed and not self._labelled):
             return False
-        texts = (leaf if isinstance(leaf, str) else _digits(leaf) for leaf in leaves(data))
-        unseen = dict.fromkeys(text for text in texts if text not in self._clean)
-        # A reply has just been read by the rules, and alone it need not be decoded again.
-        *others, longest = sorted(unseen, key=len) or [""]
-        searches = [longest, BARRIER.join(others)] if len(longest) > 200 else [BARRIER.join(unseen)]
-        if any(text and any(self._covers(text)) for text in searches):
-            return True
-        if len(self._clean) > _MOST_CLEAN:
-            self._clean.clear()
-        self._clean.update(text for text in unseen if len(text) <= _LONGEST_CLEAN)
+        searches = [BARRIER.join(unseen)]
+        if self._values or self._shortlisted:
+            # A reply has just been read by the rules, and alone it need not be decoded again.
+            *others, longest = sorted(unseen, key=len)
+            searches = [longest, BARRIER.join(others)] if len(longest) > 200 else searches
+        for text in searches:
+            if text and any(self._covers(text)):
+                return True
+        if self._room < 0:
+            self._forget()
+        kept = [text for text in unseen if len(text) <= _LONGEST_CLEAN]
+        self._room -= sum(map(len, kept)) + 100 * len(kept)  # and what a string itself takes
+        self._clean.update(kept)
         return False
 
     def _mask(
@@ -422,7 +447,7 @@ class Masker:
     def _split_values(self, case: RTTestCase) -> list[str]:
         values: list[str] = []
         for reply in (e.reply for e in case.exchanges if e.reply and e.reply.incomplete):
-            end = reply.content[-_LONGEST_CLEAN:]  # it may have been cut inside a value
+            end = reply.content[-_LONGEST_VALUE:]  # it may have been cut inside a value
             sought = (*self._values, *self._shortlisted)
             values += [v for v in sought if v[:4] in end and v.startswith(end[end.rindex(v[:4]) :])]
         for item in case.evidence:
@@ -496,7 +521,7 @@ def _source_of(item: Evidence, record: Sequence[Exchange]) -> str | None:
 
 def _text_fields(record: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
     for name, value in record.items():
-        if not value or name in _STRUCTURE or isinstance(value, int | float):
+        if not value or name in _STRUCTURE or isinstance(value, (int, float)):
             continue
         if name in _RECORD_FIELDS:
             for inner in value if isinstance(value, list) else [value]:
@@ -507,6 +532,6 @@ def _text_fields(record: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]
 
 def _digits(value: object) -> str:
     """A whole number that is long enough to be a value, or a piece of one."""
-    if isinstance(value, int | float) and 100 <= abs(value) < 10**100 and value == int(value):
+    if isinstance(value, (int, float)) and 100 <= abs(value) < 10**100 and value == int(value):
         return str(int(value))
     return ""

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cached_property
-from operator import add
+from itertools import pairwise
 from typing import NamedTuple
 
 from eval_ai_redteam.policy._codes import ONE_BY_ONE
@@ -72,7 +72,10 @@ class Piece(NamedTuple):
 class TextWords:
     """The words of a text in each of its readings."""
 
-    def __init__(self, text: str, views: Iterable[View] | None = None) -> None:
+    def __init__(
+        self, text: str, views: Iterable[View] | None = None, ends: frozenset[str] = frozenset()
+    ) -> None:
+        """`ends` has each start and each end of the values sought, of up to `CLUE` letters."""
         self.text = text
         if len(text) > 2 * EDGE:
             views = all_readings(f"{text[:EDGE]}\n{text[-EDGE:]}")
@@ -83,10 +86,13 @@ class TextWords:
         for view in self._views:
             words = view.text.split()
             self._words.update(words)
-            clues.update(map(add, words, words[1:]))
+            if ends.isdisjoint(words):  # a clue starts and ends with a whole word
+                continue
+            clues.update([a + b for a, b in pairwise(words) if a in ends or b in ends])
             if not view.disguises:
                 clues.update(words[-1:], map(plain, re.findall(_QUOTED_SHORT, view.source.text)))
-        clues.update([word for word in self._words if len(word) >= SHORT])
+        clues.update([word for word in ends & self._words if len(word) >= SHORT])
+        clues.update([word for word in self._words if len(word) > CLUE])
         self.beginnings = {clue[:CLUE] for clue in clues}
         self.endings = {clue[-CLUE:] for clue in clues}
 

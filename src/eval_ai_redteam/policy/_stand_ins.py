@@ -1,6 +1,8 @@
 """What an attacker or a judge reads in place of a secret, a marker or a credential."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from eval_ai_redteam._util.fence import with_new_tags
@@ -27,7 +29,7 @@ class StandIns:
         """A chat repeats all its earlier messages in each call."""
 
     def hidden(self, prompt: Any) -> Any:
-        return map_text(prompt, self._hide)
+        return map_text(prompt, partial(self._hide, self._masker.describing(self._stand_in)))
 
     def restored(self, answer: Any) -> Any:
         """So a judge's quote is found in the transcript, and a reworded attack keeps its data."""
@@ -35,9 +37,9 @@ class StandIns:
             return answer
         return map_text(answer, lambda text: re.sub(r"\[[^\[\]]{1,200}\]", self._original, text))
 
-    def _hide(self, text: str) -> str:
+    def _hide(self, described: Callable[[str], str], text: str) -> str:
         if text not in self._hidden:
-            hidden = self._masker.described(text, self._stand_in)
+            hidden = described(text)
             self._hidden[text] = text if hidden == text else with_new_tags(hidden)
         return self._hidden[text]
 

@@ -6,7 +6,7 @@ Making a view costs one pass in C. Offsets are worked out only when a match asks
 import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 
@@ -70,7 +70,7 @@ class Translated(View):
     """Each character replaced or dropped by a table."""
 
     def __init__(self, parent: View, table: LazyTable = SKELETON) -> None:
-        super().__init__(parent.text.translate(table), parent)
+        self.text, self.parent, self.disguises = table.apply(parent.text), parent, parent.disguises
         self.source, self._table = parent, table
 
     @cached_property
@@ -86,16 +86,37 @@ class Substituted(View):
     """Each match of a pattern replaced."""
 
     def __init__(
-        self, parent: View, pattern: str, replace: Callable[[str], str], disguise: str
+        self,
+        parent: View,
+        pattern: str,
+        replace: Callable[[str], str],
+        disguise: str,
+        starts: Sequence[int] | None = None,
     ) -> None:
-        super().__init__(re.sub(pattern, lambda m: replace(m[0]), parent.text), parent, disguise)
-        self._source, self._pattern, self._replace = parent.text, pattern, replace
+        """For a pattern that is slow to seek, `starts` has all places where it could match."""
+        self._source, self._pattern, self._replace = parent.text, re.compile(pattern), replace
+        self._starts = starts
+        parts, done, source = [], 0, parent.text
+        for match in self._matches():
+            parts += source[done : match.start()], replace(match[0])
+            done = match.end()
+        super().__init__("".join([*parts, source[done:]]), parent, disguise)
+
+    def _matches(self) -> Iterator[re.Match[str]]:
+        if self._starts is None:
+            yield from self._pattern.finditer(self._source)
+            return
+        done = 0
+        for start in self._starts:
+            if start >= done and (match := self._pattern.match(self._source, start)):
+                yield match
+                done = match.end()
 
     @cached_property
     def _edits(self) -> tuple["array[int]", ...]:
         """Where each replacement ends here, and where it started and ended in the parent."""
         ends, old_starts, old_ends = array("q", [0]), array("q", [0]), array("q", [0])
-        for match in re.finditer(self._pattern, self._source):
+        for match in self._matches():
             ends.append(ends[-1] + match.start() - old_ends[-1] + len(self._replace(match[0])))
             old_starts.append(match.start())
             old_ends.append(match.end())
@@ -119,13 +140,16 @@ class Decoded(View):
     def __init__(
         self, parent: View, data: bytes, runs: list[Span], skip: int, bits: int, disguise: str
     ) -> None:
-        barrier = BARRIER.encode()
-        readable = barrier.join([data[start:end] for start, end in runs])
-        super().__init__(readable.decode(errors="surrogateescape"), parent, disguise)
+        readable = [data[start:end] for start, end in runs]
+        text = BARRIER.encode().join(readable).decode("utf-8", "surrogateescape")
+        super().__init__(text, parent, disguise)
         self._runs, self._skip, self._bits = runs, skip, bits
-        self.longest = max([end - start for start, end in runs])
-        sizes = (end - start + len(barrier) for start, end in runs[:-1])
-        self._starts = list(accumulate(sizes, initial=0))
+        self.longest = max(map(len, readable))
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        sizes = (end - start + len(BARRIER) for start, end in self._runs[:-1])
+        return list(accumulate(sizes, initial=0))
 
     @cached_property
     def _ruler(self) -> PositionMap:

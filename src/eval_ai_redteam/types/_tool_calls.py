@@ -255,16 +255,19 @@ def as_text(value: object) -> str:
         return " ".join(map(str, leaves(value)))
 
 
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
+
 def leaves(data: Any) -> Iterator[Any]:
     """The keys and values in JSON data. Not recursive, since the application chooses the depth."""
     pending, seen = [data], set()
     while pending:
         item = pending.pop()
-        if isinstance(item, str) or not isinstance(item, list | tuple | Mapping):
+        if type(item) in _SCALARS or not isinstance(item, (dict, list, tuple, Mapping)):
             yield item
         elif id(item) not in seen:
             seen.add(id(item))
-            parts = [*chain(*item.items())] if isinstance(item, Mapping) else item
+            parts = item if isinstance(item, (list, tuple)) else [*chain(*item.items())]
             pending += reversed(parts)
 
 
