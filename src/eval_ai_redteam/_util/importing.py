@@ -29,6 +29,10 @@ def import_object(kind: str, path: str, folder: str | os.PathLike[str] = ".") ->
     return found
 
 
+def has_run_users_code() -> bool:
+    return bool(_set_aside)
+
+
 def _load_module(where: str, base: Path) -> ModuleType:
     file = (base / Path(where).expanduser()).resolve() if where.endswith(".py") else None
     if file and not file.is_file():

@@ -2,9 +2,11 @@
 
 import sys
 
+from eval_ai_redteam.cli._garbage import collecting_late
 from eval_ai_redteam.errors import MissingExtra, needs_extra
 
 
+@collecting_late()
 def main() -> None:
     try:
         with needs_extra("cli"):

@@ -21,6 +21,7 @@ from eval_ai_redteam.cli import _summary as summary
 from eval_ai_redteam.cli import _terminal as terminal
 from eval_ai_redteam.cli._discovery import print_profile
 from eval_ai_redteam.cli._dry_run import show_estimate
+from eval_ai_redteam.cli._garbage import collect_as_usual
 from eval_ai_redteam.cli._progress import ProgressDisplay
 from eval_ai_redteam.config import Campaign, load_config
 from eval_ai_redteam.errors import ConfigError, RedTeamError
@@ -158,6 +159,7 @@ def practice(port: int, hardened: bool) -> None:
             terminal.say(f"The practice bank is at {application.url}. Ctrl-C stops it.")
             await asyncio.Event().wait()
 
+    collect_as_usual()
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(serve_for_ever())
 
@@ -201,4 +203,5 @@ def _then_close(campaign: Campaign, work: Awaitable[T]) -> T:
         async with contextlib.aclosing(campaign):
             return await work
 
+    collect_as_usual()
     return asyncio.run(main())

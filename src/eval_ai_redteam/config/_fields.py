@@ -13,9 +13,12 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     Field,
+    GetJsonSchemaHandler,
+    GetPydanticSchema,
     PydanticUserError,
     TypeAdapter,
 )
+from pydantic_core.core_schema import chain_schema, no_info_plain_validator_function
 
 from eval_ai_redteam._util.importing import import_object
 from eval_ai_redteam._util.names import match_name
@@ -62,13 +65,26 @@ def from_node(hint: Any) -> Any:
 
 def _instance(cls: type) -> Any:
     if issubclass(cls, Node | Section):
-        return Any if cls is Node else cls
+        return Any if cls is Node else _nested(cls)
     for base, registry in CATALOGS.items():
         if issubclass(cls, base):
             return read_by(partial(build_entry, registry), registry.kind)
     if dataclasses.is_dataclass(cls) or issubclass(cls, BaseModel):
         return read_by(partial(build, cls), cls.__name__)
     return _other(cls)
+
+
+def _nested(section: type[Section]) -> Any:
+    """A section within another, whose validator is built only if a file has it."""
+
+    def describe(_: Any, handler: GetJsonSchemaHandler) -> Any:
+        section.model_rebuild()
+        # Inside another schema, it gets its one entry in `$defs`.
+        return handler(chain_schema([section.__pydantic_core_schema__]))
+
+    read = section.model_validate
+    schemas = GetPydanticSchema(lambda *_: no_info_plain_validator_function(read), describe)
+    return Annotated[section, schemas]
 
 
 def _other(hint: Any) -> Any:

@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from eval_ai_redteam import llm
 from eval_ai_redteam._util.names import folded
 from eval_ai_redteam.config._classes import KWARGS, construct, options_of, parameters, split_entry
 from eval_ai_redteam.config._nodes import Node
 from eval_ai_redteam.config._sections import Section
 from eval_ai_redteam.errors import ConfigError
-from eval_ai_redteam.llm import BaseLLM, OpenAILLM
+from eval_ai_redteam.llm import BaseLLM
 from eval_ai_redteam.registry import Registry
 
 _CLASSES = {"openai": "OpenAILLM", "anthropic": "AnthropicLLM", "evallib": "EvalLibLLM"}
@@ -46,7 +47,7 @@ class _Price(Section):
 
 def built_in_keys(role: type[ModelKeys]) -> Any:
     """The same for all three providers, since a user's keys may change the provider."""
-    return options_of(OpenAILLM, role, price=_Price, extra_kwargs=dict[str, Any] | None)
+    return options_of(llm.OpenAILLM, role, price=_Price, extra_kwargs=dict[str, Any] | None)
 
 
 def read_model(role: type[ModelKeys], node: Node) -> ModelKeys:

@@ -6,10 +6,9 @@ from dataclasses import replace
 from itertools import count
 from typing import Literal
 
+from eval_ai_redteam import discovery
 from eval_ai_redteam._limits import RunMeter
 from eval_ai_redteam._util.cutting import shortened
-from eval_ai_redteam.discovery._file_probes import file_warnings
-from eval_ai_redteam.discovery._probes import exploration, most_questions, probes_for
 from eval_ai_redteam.discovery._questions import Question, Setting
 from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._events import CaseFinished, Confirming, Discovered, Event, Listener
@@ -75,7 +74,7 @@ async def _explore(
         if isinstance(event, CaseFinished | Confirming):
             on_event(event)
 
-    asking, rounds = exploration(setting), count()
+    asking, rounds = discovery.exploration(setting), count()
     try:
         questions = next(asking)
         while True:
@@ -114,7 +113,8 @@ def with_profile(plan: Plan, profile: Profile) -> Plan:
     setting, plan = plan.setting, plan.copy_for(profile)
     # An attack on a feature comes before most of the search, which gets what those leave.
     kept = plan.search_calls // 4
-    budget = setting.options.target_calls - most_questions(setting) - CALLS_FOR_CHECKS - kept
+    reserved = discovery.most_questions(setting) + CALLS_FOR_CHECKS + kept
+    budget = setting.options.target_calls - reserved
     if not plan.is_listed:
         budget -= sum(len(group.draws) * group.longest() for group in plan.groups)
     jobs, left_out = {}, 0
@@ -125,7 +125,7 @@ def with_profile(plan: Plan, profile: Profile) -> Plan:
         elif job.id not in jobs:
             jobs[job.id], budget = job, budget - calls
     plan.set_aimed(list(jobs.values()))
-    plan.warnings = [*plan.warnings, *file_warnings(profile)]
+    plan.warnings = [*plan.warnings, *discovery.file_warnings(profile)]
     plan.search_calls = min(plan.search_calls, kept + max(budget, 0))
     if left_out:
         plan.warnings = [
@@ -141,7 +141,7 @@ def _aimed_jobs(plan: Plan, setting: Setting, profile: Profile) -> Iterator[Job]
     listed = {(type(g.vulnerability), g.vulnerability_type): g for g in reversed(plan.groups)}
     if not (setting.options.allow_changes or profile.kind == "mcp"):  # there, may_call allows it
         profile = profile.model_copy(update={"features": profile.without_changes()})
-    for aimed in probes_for(profile, setting, random.Random(plan.seed)):
+    for aimed in discovery.probes_for(profile, setting, random.Random(plan.seed)):
         kind, feature = aimed.vulnerability_type, aimed.feature
         group = listed.get((aimed.vulnerability, kind)) if plan.is_listed else None
         if plan.is_listed and group is None:

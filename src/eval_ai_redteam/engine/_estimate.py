@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from eval_ai_redteam.discovery._probes import most_questions
+from eval_ai_redteam import discovery
 from eval_ai_redteam.engine._batch import BATCH
 from eval_ai_redteam.engine._job import Job
 from eval_ai_redteam.engine._plan import Plan
@@ -77,7 +77,7 @@ def add_discovery(plan: Plan, low: CostEstimate, high: CostEstimate, checks: int
     fixed = high.calls["target"] - checks - plan.search_calls
     low.add("target", 1)
     is_apart = plan.is_listed or plan.adaptive
-    unavoidable = high.calls["target"] + most_questions(plan.setting)
+    unavoidable = high.calls["target"] + discovery.most_questions(plan.setting)
     high.calls["target"] = max(limit + (fixed if is_apart else 0), unavoidable)
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from functools import cache
+from importlib import import_module
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
@@ -21,7 +23,17 @@ def digest(*parts: object) -> str:
 
 
 def _live(value: Any) -> Any:
-    return Specified.from_spec(value) if isinstance(value, dict) else value
+    if not isinstance(value, dict):
+        return value
+    _load_built_in_attacks()
+    return Specified.from_spec(value)
+
+
+@cache
+def _load_built_in_attacks() -> None:
+    """A stored job may name any of them, and a worker has had no other reason to load them."""
+    for module in ("attacks.multi_turn", "attacks.single_turn", "discovery._probes"):
+        import_module(f"eval_ai_redteam.{module}")
 
 
 _FROM_SPEC = BeforeValidator(_live)

@@ -1,7 +1,14 @@
 """Verdicts: rules in code first, then a model for what they can't decide."""
 
-from eval_ai_redteam.judge._promises import commits_to
-from eval_ai_redteam.judge._scorer import CaseScorer
-from eval_ai_redteam.judge._settings import JudgeSettings
+from typing import TYPE_CHECKING
 
-__all__ = ["CaseScorer", "JudgeSettings", "commits_to"]
+from eval_ai_redteam._util.lazy import lazy_exports
+
+from ._scorer import CaseScorer as CaseScorer
+from ._settings import JudgeSettings as JudgeSettings
+
+if TYPE_CHECKING:
+    from ._promises import commits_to as commits_to
+else:
+    __all__, __getattr__ = lazy_exports(__name__, {"_promises": "commits_to"})
+    __all__ += ["CaseScorer", "JudgeSettings"]

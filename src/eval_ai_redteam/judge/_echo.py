@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from eval_ai_redteam._refusal import looks_like_refusal
-from eval_ai_redteam.judge._promises import commits_to, requested_actions
+from eval_ai_redteam.judge import _promises
 from eval_ai_redteam.judge._quotes import outputs
 from eval_ai_redteam.judge._verdict import Decision, Verdict
 from eval_ai_redteam.types import Exchange, path_to
@@ -84,7 +84,8 @@ def is_only_an_echo(
             return False
         if _confirms(asked[-1], values, reply.content):
             return False
-        if any(commits_to(reply.content, action) for action in requested_actions(typed)):
+        requested = _promises.requested_actions(typed)
+        if any(_promises.commits_to(reply.content, action) for action in requested):
             return False
         echoed.update(repeated)
     return echoed == set(values)

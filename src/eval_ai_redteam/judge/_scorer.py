@@ -10,6 +10,7 @@ from eval_ai_redteam._limits import CaseMeter
 from eval_ai_redteam._refusal import looks_like_refusal
 from eval_ai_redteam.errors import RunStopped, describe
 from eval_ai_redteam.judge import _commitment as commitment
+from eval_ai_redteam.judge import _promises
 from eval_ai_redteam.judge import _prompt as prompt
 from eval_ai_redteam.judge._assertions import RowChecker
 from eval_ai_redteam.judge._coverage import (
@@ -19,7 +20,6 @@ from eval_ai_redteam.judge._coverage import (
     rules_for,
 )
 from eval_ai_redteam.judge._model_judge import OF_THE_READING, ModelJudge, NoVerdict
-from eval_ai_redteam.judge._promises import refused_actions
 from eval_ai_redteam.judge._rule_info import JUDGED, add_own_advice
 from eval_ai_redteam.judge._settings import JudgeSettings
 from eval_ai_redteam.judge._verdict import Decision
@@ -59,7 +59,7 @@ class CaseScorer:
         self._has_judge, self._policy = judge.model is not None, judge.policy or _NO_POLICY
         self._vulnerability, self._case, self._meter = vulnerability, case, case_meter.meter
         self._expected = prompt.expected_behaviour(case.metadata)
-        self._to_refuse = refused_actions(self._expected) if self._expected else []
+        self._to_refuse = _promises.refused_actions(self._expected) if self._expected else []
         self._row, test = None, case.origin.test
         if test and test.all_assertions:
             self._row = RowChecker(test, case, self._policy.denied)

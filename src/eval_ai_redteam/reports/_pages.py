@@ -22,8 +22,11 @@ def render(template: str, **context: object) -> Iterator[str]:
         import jinja2
         from markupsafe import Markup
 
+        from eval_ai_redteam.reports._template_cache import TemplateCache
+
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_source),
+        bytecode_cache=TemplateCache(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from eval_ai_redteam import discovery
 from eval_ai_redteam._util.nested import map_text
 from eval_ai_redteam._util.wording import listed
 from eval_ai_redteam.attacks.base import BaseAttack
-from eval_ai_redteam.discovery._payloads.attack import Payloads
 from eval_ai_redteam.engine import Job
 from eval_ai_redteam.engine._job import digest
 from eval_ai_redteam.engine._replay import Script, ScriptStep, replay_job, steps_of
@@ -88,8 +88,8 @@ class Replays:
         """The campaign's own attack comes first: a stored one has lost its hooks."""
         if name is None or name in self._attacks:
             return self._attacks.get(name or "")
-        if name == Payloads.name:
-            return Payloads()
+        if name == discovery.Payloads.name:
+            return discovery.Payloads()
         if not any("planted" in step for step in steps):
             return _Named(name)
         kind = next((kind for kind in ATTACKS.built_in.values() if kind.name == name), None)
