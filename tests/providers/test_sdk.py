@@ -105,19 +105,38 @@ async def test_two_429s_then_an_answer(model):
     assert len(server.bodies) == 3
 
 
-async def test_a_closed_port_is_unreachable(model):
+async def test_a_closed_port_is_unreachable(model, transport):
     with pytest.raises(Unreachable):
         await model("m", base_url=await closed_url()).complete(HELLO)
 
 
-async def test_a_redirect_is_not_followed(model):
+async def test_a_redirect_is_not_followed(model, transport):
     async with serve(EITHER) as other, serve((307, "", {"Location": other.url})) as server:
         with pytest.raises(FatalError, match="307"):
             await model("m", base_url=server.url, api_key=KEY).complete(HELLO)
     assert other.requests == []
 
 
-async def test_three_hundred_calls_are_in_flight_at_once(model):
+@pytest.fixture(params=["aiohttp", "httpx"])
+def transport(request, model, monkeypatch):
+    """The aiohttp transport is an extra of each SDK, and says so when it is missing."""
+
+    def missing(**options):
+        raise RuntimeError("Install the aiohttp extra")
+
+    if request.param == "httpx":
+        monkeypatch.setattr(f"{model._package}.DefaultAioHttpClient", missing)
+
+
+async def test_a_proxy_variable_is_obeyed(model, transport, monkeypatch):
+    async with serve(EITHER) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        await model("m", base_url=await closed_url()).complete(HELLO)
+    assert len(proxy.requests) == 1
+
+
+async def test_three_hundred_calls_are_in_flight_at_once(model, transport):
     everyone = asyncio.Barrier(300)
 
     async def together(body):
