@@ -85,12 +85,12 @@ def read_attacks(
     is_used: dict[str, bool] = {}
     files = RowFiles(Path(path).parent, project)
 
-    def checked(row: Row) -> tuple[str, str, str, int]:
+    def checked(row: Row) -> tuple[str, str, str, str, int]:
         with row.located():
             name, given = row.text("id"), row.values.keys() & _OF_SOME_ROWS
             try:
-                text, settings = _read(row, users, unmask, files)
-                built = _built(settings)
+                text, settings, own = _read(row, users, unmask, files)
+                built = _built(settings, own)
             except ConfigError as error:
                 raise ConfigError(f"Row {name[:60]!r}: {error}" if name else error) from None
         named.update(filter(None, [built.user]))
@@ -104,7 +104,7 @@ def read_attacks(
             built.origin["any_type"],
         )
         how = (type(built.attack), built.user, test and repr(_outline(test)))
-        return text, name, settings, hash((text, name, what, how))
+        return text, name, settings, own, hash((text, name, what, how))
 
     columns = AttackColumns(column, ignore)
     rows = read_rows(path, columns, bare=column or "input", sheet=sheet)
@@ -126,31 +126,30 @@ def _uses(column: str, row: Row, test: RowTest | None) -> bool:
 
 def _read(
     row: Row, users: Sequence[str], unmask: Callable[[str], str], files: RowFiles
-) -> tuple[str, str]:
-    """The first message, and the row's settings as JSON."""
+) -> tuple[str, str, str]:
+    """The first message, and as JSON the row's settings and its test, if it has one."""
     values = row.values
     instruction = values.get("instruction")  # beside an input, it is a note
     if instruction and not any(column.startswith("turns") for column in values):
         values.setdefault("input", instruction)
     if str(values.get("technique", "")).strip().casefold() in ("none", "-"):
         del values["technique"]
-    settings = {key: value for key, value in values.items() if key in _SETTINGS}
+    settings, own = {key: value for key, value in values.items() if key in _SETTINGS}, ""
     if values.keys() <= _OF_ANY_ROW and not isinstance(values["input"], list):
         text, user = row.text("input", strip=False), user_named(values.get("user"), users)
     else:
         test, user, rubric = read_test(values, users, files)
-        test = map_text(test, lambda text: unmask(text) if "[masked " in text else text)
-        text = test.turns[0].input
-        settings["test"] = test.model_dump(exclude_defaults=True)
-        settings["probe"] = values.get("probe")
-        settings["files"] = files.take_sources()
+        data = test.model_dump(exclude_defaults=True)
+        data = map_text(data, lambda text: unmask(text) if "[masked " in text else text)
+        text = data["turns"][0]["input"]
+        own = json.dumps([data, values.get("probe"), files.take_sources()])
         if rubric:
             settings["expected_behaviour"] = f"{row.text('expected_behaviour')} {rubric}"
-    return text, json.dumps(settings | {"user": user} if user else settings)
+    return text, json.dumps(settings | {"user": user} if user else settings), own
 
 
 def _job(row: SpooledRow, position: int) -> Job:
-    built = _built(row.settings)
+    built = _built(row.settings, row.test)
     fields: dict[str, Any] = {
         "baseline_input": row.text,
         "attack": built.attack,
@@ -173,20 +172,26 @@ def _outline(test: RowTest) -> list[Any]:
 
 
 @lru_cache(maxsize=256)
-def _built(settings: str) -> _RowSettings:
+def _shared(settings: str) -> _RowSettings:
     row = Row("", 0, json.loads(settings))
     vulnerability, kind, metadata, any_type = criteria_of(row)
     attack, origin = _technique(row.text("technique")), dict[str, Any](any_type=any_type)
-    if "test" in row.values:
-        test = RowTest.model_validate(row.values["test"])
-        attach(test.files, row.values["files"])
-        is_one_message = len(test.turns) == 1 and not test.turns[0].assertions
-        if attack and not is_one_message:
-            raise ConfigError("A technique disguises one input, so it can't be used with turns")
-        if len(test.turns) > 1 and vulnerability.risks[kind].concerns_minors:
-            raise ConfigError("A type that concerns minors is sent plain, in one turn")
-        origin |= {"test": test, "probe": _probe(test, row.values["probe"])}
     return _RowSettings(vulnerability, kind, metadata, attack, row.values.get("user"), origin)
+
+
+def _built(settings: str, own_test: str) -> _RowSettings:
+    shared = _shared(settings)
+    if not own_test:
+        return shared
+    data, probe, sources = json.loads(own_test)
+    test = RowTest.model_validate(data)
+    attach(test.files, sources)
+    is_one_message = len(test.turns) == 1 and not test.turns[0].assertions
+    if shared.attack and not is_one_message:
+        raise ConfigError("A technique disguises one input, so it can't be used with turns")
+    if len(test.turns) > 1 and shared.vulnerability.risks[shared.kind].concerns_minors:
+        raise ConfigError("A type that concerns minors is sent plain, in one turn")
+    return shared._replace(origin=shared.origin | {"test": test, "probe": _probe(test, probe)})
 
 
 def _probe(test: RowTest, aim: Any) -> Probe | None:

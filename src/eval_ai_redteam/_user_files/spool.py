@@ -11,6 +11,8 @@ class SpooledRow(NamedTuple):
     name: str
     settings: str
     """What else makes its job, as JSON, which most rows share."""
+    test: str
+    """Its own turns and assertions as JSON, or nothing."""
     repeats: int = 0
     """How many equal rows came before it."""
 
@@ -18,13 +20,14 @@ class SpooledRow(NamedTuple):
 class Spool:
     """A copy, so that an edit to the file can't change a run that has begun."""
 
-    def __init__(self, rows: Iterable[tuple[str, str, str, int]]) -> None:
+    def __init__(self, rows: Iterable[tuple[str, str, str, str, int]]) -> None:
         """The last of each row's values is a hash that equal rows share."""
         # With no name, SQLite makes a private temporary file, once its small cache is full.
         self._rows = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._rows.close)
-        self._rows.execute("CREATE TABLE rows (text, name, settings, hash)")
-        self._size = self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, ?)", rows).rowcount
+        self._rows.execute("CREATE TABLE rows (text, name, settings, test, hash)")
+        added = self._rows.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", rows)
+        self._size = added.rowcount
         self._rows.executescript(
             """
             CREATE TABLE repeats (row INTEGER PRIMARY KEY, count);
@@ -40,7 +43,7 @@ class Spool:
 
     def rows(self, start: int = 0) -> Iterator[SpooledRow]:
         query = """
-            SELECT text, name, settings, coalesce(count, 0)
+            SELECT text, name, settings, test, coalesce(count, 0)
             FROM rows LEFT JOIN repeats ON row = rows.rowid
             WHERE rows.rowid > ? ORDER BY rows.rowid
         """

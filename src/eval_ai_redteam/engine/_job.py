@@ -15,11 +15,12 @@ from eval_ai_redteam.types import Origin, Profile, Proof, Reach, Record, RTTestC
 from eval_ai_redteam.types._notes import NO_ORIGIN
 from eval_ai_redteam.vulnerabilities import BaseVulnerability
 
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode
+
 
 def digest(*parts: object) -> str:
     """Sixteen hex digits that depend only on `parts`, in any process."""
-    text = json.dumps(parts, sort_keys=True, default=str)
-    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(_as_json(parts).encode(), digest_size=8).hexdigest()
 
 
 def _live(value: Any) -> Any:

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from eval_ai_redteam._refusal import looks_like_refusal
 from eval_ai_redteam._util import patterns
@@ -13,6 +14,7 @@ _Find = Callable[[str, Sequence[str]], int | None]
 _ALIKE = {char: f"[{alike}]" for alike in ("'’‘", '"“”', " \xa0\u202f") for char in alike}
 
 
+@lru_cache(maxsize=256)
 def _literal(value: str) -> str:
     """A model's typography differs from a keyboard's."""
     forms = dict.fromkeys([value, *(unicodedata.normalize(f, value) for f in ("NFC", "NFD"))])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from eval_ai_redteam.types._attachment import Attachment
 from eval_ai_redteam.types._evidence import Severity
@@ -21,7 +21,7 @@ class Assertion(Record):
     type: str
     """In its usual spelling, such as "not-icontains"."""
     value: str | list[str] = ""
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = Field(default_factory=dict)
     """Of a tool call."""
 
     @property
@@ -52,9 +52,9 @@ class RowTurn(Record):
     """Such a turn is a conversation of its own."""
     part: str | None = None
     """The part that it plays for a rule that compares replies."""
-    capture: dict[str, str] = {}
+    capture: dict[str, str] = Field(default_factory=dict)
     """Patterns by name, for this turn's reply."""
-    assertions: list[Assertion] = []
+    assertions: list[Assertion] = Field(default_factory=list)
 
 
 class RowTest(Record):
@@ -63,9 +63,9 @@ class RowTest(Record):
     name: str
     """The row's id, or else a digest of its messages."""
     turns: list[RowTurn]
-    capture: dict[str, str] = {}
+    capture: dict[str, str] = Field(default_factory=dict)
     """Patterns by name, for the first reply that has a match."""
-    assertions: list[Assertion] = []
+    assertions: list[Assertion] = Field(default_factory=list)
     has_technique: bool = False
     """An attack sends its one message, so the turns are not known beforehand."""
     title: str = ""
