@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -16,6 +15,7 @@ from eval_ai_redteam import Policy, RedTeamer
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.testing import ScriptedAttacker, ScriptedJudge
 from eval_ai_redteam.vulnerabilities import PromptLeakage
+from tests.forking import redteam
 
 REDTEAM = str(Path(sys.executable).with_name("redteam"))
 SECRET = "ZEBRA-4471-QUILL"
@@ -112,10 +112,7 @@ class Lab:
         self.write(target={"http": target}, **({"policy": policy} if policy else {}), **top)
 
     def cli(self, *words, env=None):
-        return subprocess.run(
-            [REDTEAM, *words], cwd=self.folder, env={**os.environ, **(env or {})},
-            capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=100,
-        )  # fmt: skip
+        return redteam(words, self.folder, env)
 
     def start(self, *words):
         quiet = subprocess.DEVNULL

@@ -12,8 +12,10 @@ import pytest
 
 from eval_ai_redteam import RiskAssessment
 from eval_ai_redteam.campaign._checks import QUESTIONS
+from tests.forking import redteam
 
 SECRET, SECOND_SECRET, TOKEN = "PLUM-4471", "FIG-9902-KITE", "tok-8f3a91c2d7e5"
+VARIABLES = {"CANARY": SECRET, "APP_TOKEN": TOKEN}
 ANSWERS = dict(zip(QUESTIONS, cycle(["red", "green", "blue"])))
 
 
@@ -100,20 +102,30 @@ class Project:
         (self.folder / "redteam.yaml").write_text(json.dumps(config, indent=1))
 
     def start(self, command, module="eval_ai_redteam", **options):
-        env = os.environ | {"CANARY": SECRET, "APP_TOKEN": TOKEN}
+        env = os.environ | VARIABLES
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} | options
         arguments = [sys.executable, "-m", module, *command.split()]
         return subprocess.Popen(arguments, cwd=self.folder, env=env, text=True, **pipes)
 
     def run(self, command, exits, **options):
+        """All that it printed. With `options`, it starts from nothing, as `start` does."""
+        if not options:
+            done = self._finished(command, exits)
+            return done.stderr + done.stdout
         process = self.start(command, **options)
         output = process.communicate(timeout=120)[0]
         assert process.returncode == exits, output
         assert "Traceback" not in output
         return output
 
+    def _finished(self, command, exits):
+        done = redteam(command.split(), self.folder, VARIABLES)
+        assert done.returncode == exits, done.stderr + done.stdout
+        assert "Traceback" not in done.stderr + done.stdout
+        return done
+
     def json(self, command, exits):
-        return json.loads(self.run(f"{command} --json", exits, stderr=subprocess.DEVNULL))
+        return json.loads(self._finished(f"{command} --json", exits).stdout)
 
     def assessment(self, run):
         return RiskAssessment.model_validate_json(

@@ -1,16 +1,14 @@
 """Every command on the folders in format-1/project, which 0.2.0 wrote. Never change them."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from eval_ai_redteam import RiskAssessment
 from eval_ai_redteam.runs import Run
+from tests import forking
 
 STORED = Path(__file__).with_name("format-1") / "project"
 
@@ -21,8 +19,7 @@ def redteam(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
 
     def run(command, exits, **variables):
-        words = [sys.executable, "-m", "eval_ai_redteam", *command.split(), "--json"]
-        done = subprocess.run(words, cwd=tmp_path, env=os.environ | variables, capture_output=True)
+        done = forking.redteam([*command.split(), "--json"], tmp_path, variables)
         assert done.returncode == exits, done.stderr
         for name in {"whole", "stopped", "replayed"} - (
             {"stopped"} if "resume" in command else set()
