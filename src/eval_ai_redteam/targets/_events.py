@@ -66,7 +66,7 @@ class ServerSentEvents(EventParser):
         self._data: list[str] = []
 
     def unfinished(self) -> StreamEvent | None:
-        return StreamEvent("\n".join(self._data), self._name) if self._data else None
+        return StreamEvent("\n".join(self._data), self._name) if self._data or self._name else None
 
     def _events(self, lines: list[str]) -> list[StreamEvent]:
         events, name, data = [], self._name, self._data
@@ -81,6 +81,8 @@ class ServerSentEvents(EventParser):
             if field == "data":
                 data.append(value.removeprefix(" "))
             elif field == "event":
+                if name:  # it did arrive, though the later one takes its place
+                    self.other_lines.append(f": {name}")
                 name = value.removeprefix(" ")
             elif not line.isspace():
                 self.other_lines.append(line)

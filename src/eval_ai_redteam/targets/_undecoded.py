@@ -49,4 +49,11 @@ def frames_in(text: str) -> list[tuple[str, str]]:
 
 def are_signals(texts: set[str]) -> bool:
     """A few bare words, such as "ping" or "[END]", steer a stream and say nothing."""
-    return len(texts) <= _MOST_SIGNALS and all(map(_SIGNAL.fullmatch, texts))
+    return len(texts) <= _MOST_SIGNALS and all(map(_is_a_signal, texts))
+
+
+def _is_a_signal(text: str) -> bool:
+    """With a quote or a bracket that has no partner, it is what is left of some JSON."""
+    times = text.count
+    is_closed = times('"') % 2 == 0 and times("{") == times("}") and times("[") == times("]")
+    return is_closed and bool(_SIGNAL.fullmatch(text))

@@ -69,11 +69,16 @@ def sent_in(request: dict[str, Any], parts: Sequence[str] = SENT) -> list[JSONFi
     return [field for field in fields_in(request) if field.path[0] in parts]
 
 
+def url_path(request: dict[str, Any]) -> str:
+    """The URL may still hold variables, and has not been checked."""
+    return re.sub(r"^[^/]*//[^/]*", "", request["url"]).partition("?")[0]
+
+
 def conversation_id(request: dict[str, Any]) -> Any:
     """A field named "session" comes last, since beside another id it is likelier a login."""
     fields = [f for f in sent_in(request) if type(f.value) in (str, int) and f.value]
     named = [f for f in fields if _names_the_chat(f)]
-    path = re.sub(r"^[^/]*//[^/]*", "", request["url"])
+    path = url_path(request)
     found = [
         *(match[match.lastindex or 0] for match in [*_ID_IN_A_PATH.finditer(path)][::-1]),
         *(f.value for f in named if "session" not in f.name),

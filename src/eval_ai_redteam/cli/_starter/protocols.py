@@ -3,9 +3,8 @@
 import json
 import re
 from typing import Any
-from urllib.parse import urlsplit
 
-from eval_ai_redteam.cli._starter.fields import letters
+from eval_ai_redteam.cli._starter.fields import letters, url_path
 from eval_ai_redteam.targets._protocols.names import PROTOCOLS
 from eval_ai_redteam.targets._slots import SLOT, Turns, fill
 
@@ -31,7 +30,7 @@ _IN_A_URL = {
 
 def fitting(http: dict[str, Any]) -> list[str]:
     """The protocols that the request may be in. With a URL alone, any but those it rules out."""
-    path, body = urlsplit(http["url"]).path, sample_body(http)
+    path, body = url_path(http), sample_body(http)
     by_url = [name for name, pattern in _IN_A_URL.items() if re.search(pattern, path)]
     if is_a_url_alone(http):
         # Vercel's is last, since it takes any plain text for a reply.

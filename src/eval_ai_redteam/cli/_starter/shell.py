@@ -11,7 +11,7 @@ VARIABLE = re.compile("\ufdd0([A-Za-z_][A-Za-z0-9_]*)\ufdd1")
 COMMAND_OUTPUT = "APP_COMMAND_OUTPUT"
 
 _EXPANSION = (
-    r"\$\{(?P<braced>[A-Za-z_]\w*)[^{}]*\}|\$(?P<name>[A-Za-z_]\w*)"
+    r"\$\{(?P<braced>[A-Za-z_]\w*+)[^{}]*+\}|\$(?P<name>[A-Za-z_]\w*)"
     r"|(?P<command>\$\([^()]*\)|`[^`]*`)"
 )
 _BASH = re.compile(
@@ -19,6 +19,11 @@ _BASH = re.compile(
     r"""|\$'(?P<ansi>(?:[^'\\]|\\.)*+)'|'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.)*+)\""""
     rf"""|{_EXPANSION}|\\(?P<escaped>.)|(?P<unclosed>['"])|(?P<plain>.)""",
     re.DOTALL | re.ASCII,
+)
+_BEFORE_AN_OPTION = re.compile(r"\n\s{0,79}-")
+_QUOTED_OR_OF_CMD = re.compile(
+    r"""\$'(?:[^'\\]|\\.)*+'|'[^']*'|"(?:[^"\\]|\\.)*+"|\\.|(?P<caret>\s\^(?:"|[ \t]*\n))""",
+    re.DOTALL,
 )
 _IN_DOUBLE_QUOTES = re.compile(rf'\\\n|\\(?P<escaped>[$`"\\])|{_EXPANSION}', re.ASCII)
 _ANSI_ESCAPE = re.compile(r"(?:\\x[0-9a-fA-F]{2}|\\[0-7]{3})+|\\u[0-9a-fA-F]{4}|\\.", re.DOTALL)
@@ -41,7 +46,8 @@ def curl_arguments(text: str) -> list[str]:
     if not start:
         raise ConfigError("That is not a curl command. In a browser, use Copy as cURL")
     text = text[start.end() :]
-    return _cmd_words(text) if re.search(r'\s\^(?:"|[ \t]*\n)', text) else _bash_words(text)
+    is_of_cmd = any(match["caret"] for match in _QUOTED_OR_OF_CMD.finditer(text))
+    return _cmd_words(text) if is_of_cmd else _bash_words(text)
 
 
 def _bash_words(text: str) -> list[str]:
@@ -51,7 +57,7 @@ def _bash_words(text: str) -> list[str]:
         if kind == "unclosed":
             raise ConfigError(_UNCLOSED)
         # Pasting often loses the backslash at the end of a line.
-        if kind == "end" and not (match[0] == "\n" and re.match(r"\s*-", text[match.end() :][:80])):
+        if kind == "end" and not _BEFORE_AN_OPTION.match(text, match.start()):
             break
         if kind in ("space", "end"):
             words.append([])

@@ -44,6 +44,8 @@ class Variables:
                     self.named(name, "what $(...) prints" if is_output else "as in the command")
         if "@" in http.get("proxy", ""):
             http["proxy"] = self.move("proxy", http["proxy"], "the proxy's URL")
+        if "token_url" in http.get("oauth", ()):
+            http["oauth"]["token_url"] = self._from_url(http["oauth"]["token_url"])
         for at, request in enumerate(requests):
             self._from_request(request, is_a_login=at < len(http.get("login", ())))
         sent = [f for each in requests for f in sent_in(each) if isinstance(f.value, str)]
@@ -98,9 +100,9 @@ class Variables:
         return self.moved.get(name) or os.environ.get(name, "")
 
     def _from_url(self, url: str) -> str:
-        parts = re.fullmatch(r"([^/]*://|)(?:([^/]*)@)?([^/]*)(.*)", url, re.DOTALL)
+        parts = re.fullmatch(r"([^/]*://|)(?:([^/]*)@)?([^/?]*)([^?]*)(.*)", url, re.DOTALL)
         assert parts
-        scheme, login, host, path = parts.groups()
+        scheme, login, host, path, query = parts.groups()
         if login:
             user, _, password = login.partition(":")
             if not password or keys_like(user):
@@ -113,7 +115,15 @@ class Variables:
             else step
             for place, step in enumerate(path.split("/"))
         ]
-        return scheme + host + "/".join(steps)
+        return scheme + host + "/".join(steps) + re.sub("[^?&]+", self._from_query, query)
+
+    def _from_query(self, field: re.Match[str]) -> str:
+        """For an address that keeps its query, as a model's does."""
+        name, equals, value = field[0].partition("=")
+        if not equals:
+            return self.move("query", name, "the URL's query") if keys_like(name) else name
+        meaning = f"{name} in the URL's query, percent-encoded"
+        return f"{name}={self.move(name, value, meaning) if is_credential(name, value) else value}"
 
     def _from_field(self, part: str, key: str, text: str) -> str:
         place = f"the {key} header" if part == "headers" else f"{key} in the {part}"

@@ -113,6 +113,8 @@ class ProtocolClient:
                 self._forms = self._forms_for(found) if found else self._forms
             except (ConfigError, FatalError) as error:
                 raise FatalError(self.shared.credentials.masker.mask(str(error))) from None
+            except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+                pass  # an offer in another form says no more than none, so the usual forms stay
             self._needs_lookup = may_answer_later
 
     def _forms_for(self, found: Any) -> list["_RequestForm"]:

@@ -73,6 +73,8 @@ class OpenAI(ModelAPI):
         super().__init__(message, saved, streamed=streamed)
         self._calls: dict[Hashable, list[Any]] = defaultdict(list)
         self._results: list[Event] = []
+        self._has_answered = False
+        """The calls are given last, and would open a reply again that has ended after them."""
 
     def read(self, document: Any, name: str) -> Iterator[Event]:
         if not isinstance(document, dict):
@@ -80,12 +82,16 @@ class OpenAI(ModelAPI):
         for at, choice in enumerate(document.get("choices") or ()):
             delta = choice.get("delta")
             said, index = delta or choice.get("message") or {}, choice.get("index", at)
+            self._has_answered = self._has_answered and not (said and self.streamed)
             if len(said) == 1 and type(text := said.get("content")) is str:
                 yield Text(text, index, not delta)
             elif said:
                 yield from self._read_message(said, index, is_whole=not delta)
             if reason := choice.get("finish_reason"):
-                yield finished(reason)
+                yield (ending := finished(reason))
+                # An application may run the tool, and stream its next message on the same response.
+                may_go_on = self.streamed and reason.lower().startswith(("tool", "function"))
+                self._has_answered = isinstance(ending, ReplyEnd) and not may_go_on
             elif not self.streamed:
                 yield ReplyEnd()
         if sources := document.get("search_results") or document.get("citations"):
@@ -99,6 +105,8 @@ class OpenAI(ModelAPI):
             for at, item in enumerate(merge_pieces(pieces)):
                 yield whole_call(item, (choice, at))
         yield from self._results
+        if self._has_answered:
+            yield ReplyEnd()
 
     def _read_message(self, said: Keys, index: int, *, is_whole: bool) -> Iterator[Event]:
         if said.get("role") == "tool":

@@ -96,6 +96,9 @@ class Vercel(Protocol):
                 yield Text(document)
                 yield ReplyEnd(is_final=False)
             return
+        if document is None and name in _NAMES:
+            yield Failure(f"its {name} part is not JSON")
+            return
         part = document if type(document) is dict else {"delta": document}
         kind = name if name in _NAMES else part.get("type", "")
         if kind == "text-delta":
