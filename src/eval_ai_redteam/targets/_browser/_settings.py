@@ -19,7 +19,7 @@ _SELECTORS = ("box", "send", "reply", "busy", "upload")
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class BrowserSettings:
-    """They are described in docs/reference/browser.md."""
+    """They are described in docs/reference/configuration-keys.md."""
 
     url: str
     box: str | None = None
