@@ -32,8 +32,8 @@ KEYS = """\
 # Configuration keys
 
 This page lists every key of `redteam.yaml`. [Configuration](configuration.md) has an example, and
-says how values are read. The keys of a target, a model, the policy or an attack are also the
-keyword arguments of its Python class."""
+says how values are read. Wherever a key takes a list, it also takes one entry alone. Most keys of a
+target, a model, the policy or an attack are also keyword arguments of its Python class."""
 
 # Each heading, the titles in the schema whose keys it lists, and the page that explains them.
 SECTIONS = [
