@@ -1,6 +1,5 @@
 """The real model's tests, on stand-ins that are wrong on purpose."""
 
-
 import pytest
 
 from eval_ai_redteam.llm import OpenAILLM

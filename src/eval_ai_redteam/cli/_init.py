@@ -124,8 +124,8 @@ def _convert(path: Path, out: Path, *, check: bool) -> None:
     for target in conversion.targets.values():
         if check and isinstance(target, TargetDraft):
             asyncio.run(target.confirm())
-    rows = json.dumps(conversion.plugins.intents, indent=1, ensure_ascii=False) + "\n"
-    beside = {conversion.intents_path: rows} if conversion.plugins.intents else None
+    rows = json.dumps(conversion.rows, indent=1, ensure_ascii=False) + "\n"
+    beside = {conversion.rows_path: rows} if conversion.rows else None
     _write(out, conversion.text(), beside)
     summary.show_conversion(conversion, out)
 

@@ -9,9 +9,11 @@ from eval_ai_redteam._util.wording import listed
 from eval_ai_redteam.cli import _terminal as terminal
 from eval_ai_redteam.cli._starter import template
 from eval_ai_redteam.cli._starter.draft import TargetDraft
+from eval_ai_redteam.cli._starter.promptfoo.listed_tests import read_tests
 from eval_ai_redteam.cli._starter.promptfoo.models import model_keys, system_prompt_in
 from eval_ai_redteam.cli._starter.promptfoo.plugins import PluginConverter
 from eval_ai_redteam.cli._starter.promptfoo.requests import RequestConverter
+from eval_ai_redteam.cli._starter.promptfoo.rows import RowConverter
 from eval_ai_redteam.cli._starter.promptfoo.templates import MESSAGE, Templates
 from eval_ai_redteam.cli._starter.promptfoo.values import FileValue, read_node
 from eval_ai_redteam.cli._starter.variables import Variables, for_the_file
@@ -33,9 +35,10 @@ class Conversion:
             raise root.node.error("This is not promptfoo's file: it has no targets or redteam")
         self._folder = out.absolute().parent
         self.variables = Variables()
-        self._templates = Templates(root, self.variables)
+        tests = read_tests(root.get("tests"))
+        varied = {name for t in tests if isinstance(t.get("vars"), dict) for name in t["vars"]}
+        self._templates = Templates(root, self.variables, varied)
         self.plugins = PluginConverter(redteam)
-        self.intents_path = out.with_name(f"{out.stem}-intents.json")
         self.targets: dict[str, TargetDraft | tuple[str, dict[str, Any]]] = {}
         """A draft can be checked. Any other is a kind and its keys."""
         self._rates: dict[str, float] = {}
@@ -44,12 +47,14 @@ class Conversion:
         for entry in providers.included().entries():
             for each in entry.included().entries():
                 self._add_target(each)
+        self._tests = RowConverter(tests, root.get("defaultTest"), self._templates)
+        self.rows: list[Any] = [*self._tests.rows, *self.plugins.intents]
+        kind = "tests" if self._tests.rows else "intents"
+        self.rows_path = out.with_name(f"{out.stem}-{kind}.json")
         self._keys = self._campaign(redteam)
-        if tests := root.get("tests"):
-            tests.leave_out("`attacks_file` reads tests in this form, from a file of their own")
 
     def left_out(self) -> list[str]:
-        lines = [*self._root.left_out(), *self._changes]
+        lines = [*self._root.left_out(), *self._tests.left_out(), *self._changes]
         return [terminal.line(self.variables.masked(line), 300) for line in dict.fromkeys(lines)]
 
     def advice(self) -> list[str]:
@@ -130,6 +135,8 @@ class Conversion:
         for other in others:
             other.leave_out("a run has one language")
         at_once = redteam.get("maxConcurrency") or root.get("evaluateOptions").get("maxConcurrency")
+        attacks = bool(redteam) or not self.rows  # a file of tests alone sends just those
+        for_each = redteam.get("numTests").number() or _TESTS_FOR_EACH
         keys = {
             "purpose": redteam.get("purpose").text_of_file().strip(),
             "language": language.text(),
@@ -137,11 +144,9 @@ class Conversion:
             "judge": judge or attacker,
             "policy": self._policy(),
             **self.plugins.keys(),
-            "attacks_file": self.intents_path.name if self.plugins.intents else None,
-            "attacks_per_vulnerability_type": int(
-                redteam.get("numTests").number() or _TESTS_FOR_EACH
-            ),
-            "discover": True,
+            "attacks_file": self.rows_path.name if self.rows else None,
+            "attacks_per_vulnerability_type": attacks and int(for_each),
+            "discover": attacks,
             "max_concurrent": int(at_once.number() or _AT_ONCE),
         }
         return {key: value for key, value in keys.items() if value}

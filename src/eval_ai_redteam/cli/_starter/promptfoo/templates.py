@@ -8,7 +8,7 @@ from typing import Any
 from eval_ai_redteam._user_files.json_rows import json_value
 from eval_ai_redteam._util.nested import map_text
 from eval_ai_redteam.cli._starter.paths import json_path
-from eval_ai_redteam.cli._starter.promptfoo.values import FileValue
+from eval_ai_redteam.cli._starter.promptfoo.values import FileValue, read_node
 from eval_ai_redteam.cli._starter.variables import Variables
 from eval_ai_redteam.errors import ConfigError
 from eval_ai_redteam.policy._keys import is_credential
@@ -24,8 +24,11 @@ _CODE = (".js", ".mjs", ".cjs", ".ts", ".py")
 
 
 class Templates:
-    def __init__(self, root: FileValue, variables: Variables) -> None:
+    def __init__(self, root: FileValue, variables: Variables, varied: set[str]) -> None:
+        """`varied` are the variables that tests set."""
         self._variables = variables
+        self.fixed_names: set[str] = set()
+        """The variables that were filled in once, for all messages."""
         self._environment = root.get("env")
         test = root.get("defaultTest").included()
         self._values: dict[str, Any] = {"evaluationId": "{{uuid}}", "sessionId": SESSION}
@@ -35,11 +38,14 @@ class Templates:
             self._values |= dict.fromkeys(names, SESSION)
             if not names or len(names) != script.text().count(":"):
                 script.leave_out("JavaScript is not run. Only `NAME: context.uuid` is read")
-        prompt = _first_prompt(root.get("prompts"))
-        tags = [_PLAIN.fullmatch(tag) for tag in re.findall(_TAG, json.dumps(prompt))]
+        whole = [] if root.get("redteam") else _whole_prompts(root.get("prompts"), varied)
+        prompt = "{{prompt}}" if whole else _first_prompt(root.get("prompts"))
         known = {*self._fixed.node.children, *self._values}
-        free = [tag[2] for tag in tags if tag and not tag[1] and tag[2] not in known]
+        used = _names_in(prompt)
+        free = [name for name in used if name in varied] or [n for n in used if n not in known]
         names = root.get("redteam").get("injectVar").texts()[:1] or free[-1:]
+        self.inputs = whole or [f"{{{{{name}}}}}" for name in names or ["prompt"]]
+        """The templates that make a test's messages."""
         self._values |= dict.fromkeys(["prompt", *names], MESSAGE)
         self.prompt: Any = MESSAGE
         """What `{{prompt}}` stands for: text or a chat, with the attack in it."""
@@ -86,6 +92,7 @@ class Templates:
         return value
 
     def _fixed_value(self, name: str) -> Any:
+        self.fixed_names.add(name)
         value = self._fixed.get(name).data()
         if isinstance(value, str) and (tag := re.fullmatch(_TAG, value)):
             if (plain := _PLAIN.fullmatch(tag[1])) and plain[1]:
@@ -100,6 +107,39 @@ class Templates:
         return value
 
 
+def rendered(template: str, values: dict[str, Any], *, is_a_value: bool = False) -> str:
+    """With a test's variables, each of which may use the others."""
+
+    def value_of(tag: re.Match[str]) -> str:
+        plain = re.fullmatch(rf"\s*({_NAME})\s*(?:\|\s*safe\s*)?", tag[1])
+        if not plain or (is_a_value and "{{" in str(values.get(plain[1]))):
+            raise ConfigError("a template has more than a test's variable in {{ }}")
+        if plain[1] not in values:
+            raise ConfigError(f"it has no variable {plain[1]}")
+        return rendered(_in_text(values[plain[1]]), values, is_a_value=True)
+
+    if "{%" in template:
+        raise ConfigError("a template has {% %} logic")
+    return re.sub(_TAG, value_of, template)
+
+
+def _names_in(prompt: Any) -> list[str]:
+    tags = map(_PLAIN.fullmatch, re.findall(_TAG, json.dumps(prompt)))
+    return [tag[2] for tag in tags if tag and not tag[1]]
+
+
+def _whole_prompts(prompts: FileValue, varied: set[str]) -> list[str]:
+    """Texts that each row must hold in full, since more than one place in them varies."""
+    found = []
+    for entry in prompts.entries() if varied else ():
+        prompt, path = _prompt(entry), entry.file()
+        has_several = path and path.suffix == ".txt" and isinstance(prompt, str)
+        found += map(str.strip, re.split(r"(?m)^---$", prompt)) if has_several else [prompt]
+    if not all(isinstance(each, str) and varied.intersection(_names_in(each)) for each in found):
+        return []
+    return found if len(found) > 1 or len(varied.intersection(_names_in(found))) > 1 else []
+
+
 def _in_text(value: Any) -> str:
     if isinstance(value, list | dict):
         raise ConfigError("a template puts a chat or other data inside a text")
@@ -110,15 +150,21 @@ def _first_prompt(prompts: FileValue) -> Any:
     first, *others = prompts.entries() or [prompts]
     for other in others:
         other.leave_out("only the first prompt is used")
-    if first.node.children:
-        first.get("label").text()
-        first = first.get("raw", "id")
-    if (path := first.file()) and (path.suffix.partition(":")[0] in _CODE or "*" in path.name):
-        first.leave_out("it is code or a pattern. Attacks are sent with nothing around them")
+    return _prompt(first)
+
+
+def _prompt(entry: FileValue) -> Any:
+    if entry.node.children:
+        entry.get("label").text()
+        entry = entry.get("raw", "id")
+    if (path := entry.file()) and (path.suffix.partition(":")[0] in _CODE or "*" in path.name):
+        entry.leave_out("it is code or a pattern. Attacks are sent with nothing around them")
         return "{{prompt}}"
     if path and path.suffix in (".yaml", ".yml"):
-        return first.included().data()
-    text = first.text_of_file().strip() or "{{prompt}}"
+        entry.text()
+        with entry.node.located():
+            return read_node(path).data()
+    text = entry.text_of_file().strip() or "{{prompt}}"
     return chat if isinstance(chat := as_json(text), list) else text
 
 
