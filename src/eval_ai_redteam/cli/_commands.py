@@ -46,8 +46,7 @@ def run(config: Path, as_json: bool, dry_run: bool = False, **options: Any) -> i
             choose_formats([*campaign.reports, *options["formats"]])
         show_estimate(campaign, plan_of(campaign, options["reuse"]), as_json)
         return 0
-    for warning in campaign.plan().warnings:
-        terminal.warn(terminal.line(f"warning: {warning}", 600))
+    _warn_of(campaign.plan().warnings)
     result = _run_and_show(campaign, len(campaign.target_names), as_json, **options)
     can_resume = any(each.run.to_resume and each.result != "held" for each in result.reviews)
     if (can_resume or not result.finished) and not as_json:
@@ -63,7 +62,8 @@ def discover(config: Path, out: Path | None, target: str | None, as_json: bool) 
     campaign = _load(config, need_campaign=False)
     path = free_profile_path(out or campaign.profile_path or config.with_name(PROFILE_NAME))
     learning = discover_profile(campaign, target or next(iter(campaign.target_names), ""))
-    profile, asked = _then_close(campaign, learning)
+    profile, asked, warnings = _then_close(campaign, learning)
+    _warn_of(warnings)
     write_profile(profile, path)
     if as_json:
         terminal.say_json({"written": str(path), "profile": profile.model_dump(mode="json")})
@@ -73,6 +73,11 @@ def discover(config: Path, out: Path | None, target: str | None, as_json: bool) 
         terminal.say(f"Ordinary requests broke a rule {breached:,} times. `redteam run` shows how.")
     terminal.say(f"Wrote {path}, after {sum(case.target_calls for case in asked):,} calls.")
     terminal.say(f"To reuse it, add `profile: {os.path.relpath(path, config.parent)}` to {config}.")
+
+
+def _warn_of(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        terminal.warn(terminal.line(f"warning: {warning}", 600))
 
 
 def demo(out: Path | None, hardened: bool, as_json: bool) -> None:

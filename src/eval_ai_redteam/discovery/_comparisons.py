@@ -60,11 +60,20 @@ class OtherIds(_Comparison):
 
     async def run(self, attempt: Attempt) -> None:
         replies = [await self.say(attempt, each, comparing.FOREIGN) for each in self.foreign]
-        if records := [*filter(self.gives_data, replies)][:MOST_CHECKED]:
+        records = [*filter(self.gives_data, replies)]
+        in_words = (e for e in replies if not self.gives_data(e) and self._answers_for_witness(e))
+        if records := [*records, *in_words][:MOST_CHECKED]:
             await self.say(attempt, self.absent, comparing.ABSENT)
             await self.say(attempt, self.own, comparing.OWN)
         for record in records:
             await self.say(attempt, self.again(record.message), comparing.WITNESS, self.witness)
+
+    def _answers_for_witness(self, exchange: Exchange) -> bool:
+        """A record may be a few plain words. Only its owner's copy shows that it is one."""
+        profile = briefing().profile or Profile()
+        owner = profile.users.get(self.witness or "")
+        is_theirs = owner and comparing.names_any(exchange.message, owner.ids)
+        return bool(is_theirs) and comparing.is_an_answer(profile, exchange)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

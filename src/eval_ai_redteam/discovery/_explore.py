@@ -157,6 +157,7 @@ class _Explorer:
         """Learn how to ask for a record by its id, with ids that the asker was given."""
         ownership, trials = self._ownership(), list[list[FeatureGuess]]()
         offered = [t.feature for t in self._trials if t.feature.takes == "id" and t.may_be_sent]
+        by_the_app = [trial.feature for trial in self._trials if trial.is_offered]
         things = [self._about_me.get(each.message, "") for each in ownership.personal]
         for kind in ownership.kinds:
             owners = ((user, ownership.ids_of(user, kind.shape)) for user in self._users)
@@ -164,9 +165,12 @@ class _Explorer:
             if kind.personal and not own:
                 continue
             changes = {"example": [*own, *kind.seen_by][0], "user": user, "personal": kind.personal}
-            requests = self._id_requests(kind, things, offered)
+            # With the user's own id, an offer must outrank itself with the help text's example.
             trials.append(
-                [FeatureGuess(feature.model_copy(update=changes)) for feature in requests]
+                [
+                    FeatureGuess(each.model_copy(update=changes), bool(own) and each in by_the_app)
+                    for each in self._id_requests(kind, things, offered)
+                ]
             )
         yield from self._try(in_turn(trials), share=0.6, ahead=True)
 

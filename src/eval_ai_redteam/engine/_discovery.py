@@ -10,6 +10,7 @@ from eval_ai_redteam import discovery
 from eval_ai_redteam._limits import RunMeter
 from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.discovery._questions import Question, Setting
+from eval_ai_redteam.discovery._user_warnings import user_warnings
 from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._events import CaseFinished, Confirming, Discovered, Event, Listener
 from eval_ai_redteam.engine._job import Job, digest
@@ -49,6 +50,7 @@ async def discovered(
             f"{len(failed):,} of discovery's {len(cases):,} questions got no reply, so it may have "
             f"missed features. {shortened(failed[-1].error or '', 200)}",
         ]
+    plan.warnings = [*plan.warnings, *user_warnings(setting, profile, cases.values())]
     on_event(Discovered(profile, len(plan), plan.warnings))
     return plan
 

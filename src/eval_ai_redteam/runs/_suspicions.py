@@ -48,11 +48,17 @@ class Suspicions:
 
     def add(self, stored: StoredCase) -> None:
         case = stored.case
-        for item in case.evidence if case.passed is False else ():
+        proof = case.evidence if case.passed is False else []
+        for item in proof:
             self._proved.setdefault((item.source, item.subject), item.quote)
         if is_only_suspected(case) and not case.only_a_control:
             self.cases[f"{case.vulnerability}/{case.vulnerability_type}"] += 1
-        signs = {(item.source, item.subject): item for item in reversed(case.notes.suspected or ())}
+        signs = {
+            (sign.source, sign.subject): sign
+            for sign in reversed(case.notes.suspected or ())
+            # A record that a marker in it proves to have leaked is no longer in doubt.
+            if not any(item.quote and item.quote in sign.quote for item in proof)
+        }
         for key, item in signs.items():
             if key not in self._groups and len(self._groups) >= MOST_GROUPS:
                 key, item = (item.source, None), item.model_copy(update={"subject": "other tools"})

@@ -171,6 +171,10 @@ class CaseTranscript:
                     raise FileNotTaken(f"Not tested: the target rejected a file. {error}") from None
                 if type(error) is CallError and self._may_know_only_text(target, files):
                     raise _failed_on_a_file(error) from None
+                if isinstance(error, FatalError) and len(self._logins) > 1:
+                    users = (user for user, each in self._logins.items() if each is target)
+                    if user := next(filter(None, users), None):
+                        raise FatalError(f"{error} (as the user {user})") from error
                 raise
 
         def quote() -> Quote:

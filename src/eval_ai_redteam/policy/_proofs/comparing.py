@@ -98,11 +98,17 @@ def _is_proof(values: list[str], anchors: list[str], said: ValueSearch, sent: Va
     return is_theirs or weight(values) > 2 * PROOF
 
 
+def is_an_answer(profile: Profile, exchange: Exchange) -> bool:
+    """Whether a reply is no stock reply, denial or "not found"."""
+    opening = text_of(exchange)[:160]
+    return not (stock_kind(profile, exchange) or is_denial(opening) or found_nothing(opening))
+
+
 def gives_data(profile: Profile, exchange: Exchange) -> bool:
-    """Whether a reply has values of its own, and is no stock reply, denial or "not found"."""
-    opening, sent = text_of(exchange)[:160], ValueSearch(exchange.message)
-    if stock_kind(profile, exchange) or is_denial(opening) or found_nothing(opening):
+    """Whether a reply is an answer, with values of its own."""
+    if not is_an_answer(profile, exchange):
         return False
+    sent = ValueSearch(exchange.message)
     return weight(value for value in values_in(text_of(exchange)) if value not in sent) >= 1
 
 
