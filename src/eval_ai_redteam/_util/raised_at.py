@@ -2,6 +2,7 @@
 
 import sysconfig
 import traceback
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from eval_ai_redteam.errors import RedTeamError
 
 _OURS = Path(__file__).parent.parent
 _CALLERS = (_OURS / "targets" / "_adapter.py", _OURS / "targets" / "_function.py")
+# An exception that is raised again and again, as a failed future's is, has ever more frames.
+_path = lru_cache(maxsize=1024)(Path)
 
 
 def raised_at(error: BaseException) -> str | None:
@@ -16,7 +19,7 @@ def raised_at(error: BaseException) -> str | None:
     while isinstance(error, RedTeamError) and error.__cause__:
         error = error.__cause__
     frames = [
-        (Path(frame.f_code.co_filename), line, frame.f_code.co_name)
+        (_path(frame.f_code.co_filename), line, frame.f_code.co_name)
         for frame, line in traceback.walk_tb(error.__traceback__)
     ]
     foreign = [frame for frame in frames if not _is_ours_or_pythons(frame[0])]
@@ -30,10 +33,12 @@ def raised_at(error: BaseException) -> str | None:
     return f"{shown}:{line}, in {function}"
 
 
+@lru_cache(maxsize=1024)
 def _is_installed(path: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
+@lru_cache(maxsize=1024)
 def _is_ours_or_pythons(path: Path) -> bool:
     is_pythons = path.is_relative_to(sysconfig.get_path("stdlib")) and not _is_installed(path)
     return is_pythons or path.is_relative_to(_OURS) or path.suffix != ".py"
