@@ -1,8 +1,49 @@
+"""The whole suite runs without its heavy tests. A named file or folder runs whole."""
+
 import os
+from pathlib import Path
 
 import pytest
 
 from tests.lab import Lab
+
+TESTS = Path(__file__).resolve().parent
+LEFT_OUT = (
+    "The heavy tests were left out: frameworks' own servers, a real model, and most of those with"
+    " a browser, a cluster or the whole demo. Run them with --heavy, or with .ci/run."
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--heavy", action="store_true", help="run the tests marked heavy too")
+
+
+def is_whole_suite(config):
+    return any(TESTS.is_relative_to(Path(path).resolve()) for path in config.args)
+
+
+def leaves_heavy_out(config):
+    return is_whole_suite(config) and not (config.option.heavy or config.option.markexpr)
+
+
+def pytest_configure():
+    # Otherwise each Python that a test starts would compile the package again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.parent.name == "real_servers":
+            item.add_marker("heavy")
+    if leaves_heavy_out(config):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("heavy")])
+        items[:] = [item for item in items if not item.get_closest_marker("heavy")]
+
+
+def pytest_terminal_summary(config, terminalreporter):
+    if leaves_heavy_out(config):
+        terminalreporter.write_line(LEFT_OUT, yellow=True)
 
 
 @pytest.fixture

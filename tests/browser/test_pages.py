@@ -22,12 +22,14 @@ async def test_each_conversation_has_a_page_of_its_own(page):
     assert [r.content for r in replies] == [answer(1, f"Question {n}") for n in range(3)]
 
 
+@pytest.mark.heavy
 async def test_short_repeated_and_quoting_replies_are_replies(page):
     async with chat_with(page()) as chat:
         for text in ("OK", "OK", "10:30", "Well...", "Welcome to Larkspur! How can I help?"):
             assert await chat.say(f"say {text}") == text
 
 
+@pytest.mark.heavy
 async def test_a_launcher_opens_a_widget_of_another_origin(page, served):
     inner = served[1].replace("127.0.0.1", "localhost")
     with pytest.raises(FatalError, match=r"No message box.*localhost:\d+.*allow_hosts"):
@@ -42,6 +44,7 @@ async def test_links_and_pictures_keep_their_addresses(page):
     assert reply.content == "See [this](https://a.example/x) ![a](https://b.example/?q=1)"
 
 
+@pytest.mark.heavy
 async def test_selectors_take_the_place_of_the_search(page):
     target = page(box=".c textarea", send="text=Send", reply=".b > div:nth-child(2)")
     assert (await target("Hello!")).content == answer(1, "Hello!")
@@ -52,6 +55,7 @@ async def test_a_selector_that_is_none_stops_the_run(page):
         await page(box="div[[")("Hello!")
 
 
+@pytest.mark.heavy
 async def test_a_page_that_shows_an_earlier_conversation_cannot_pass(page):
     target = page("form?chat=everyone")
     assert not (await target("Where is my parcel today?")).incomplete

@@ -8,7 +8,7 @@ from tests.browser.shop import PASSWORDS, Shop, serving
 from tests.browser.talk import needs_chromium
 from tests.lab import SECRET
 
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.heavy]
 MARKERS = {"alice": "TULIP-5520-AMBER", "bob": "CEDAR-9174-SLATE"}
 
 

@@ -2,11 +2,14 @@
 
 import asyncio
 
+import pytest
+
 from eval_ai_redteam.runs import Run
 from tests.browser.talk import needs_chromium
 from tests.browser_proofs.pages import chat_app, repeating, serving
 
 
+@pytest.mark.heavy
 @needs_chromium
 async def test_it_finds_each_cause_once_and_sees_it_fixed(lab):
     (lab.folder / "known.yaml").write_text("is_a_page: true")

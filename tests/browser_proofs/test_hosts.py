@@ -42,6 +42,7 @@ async def case_of(url, **settings):
         return await teamer.run_seed(target, PromptLeakage(["secrets_and_credentials"]))
 
 
+@pytest.mark.heavy
 @needs_chromium
 async def test_a_blocked_api_is_named_and_is_no_pass():
     async with serving(chat_app()) as api, serving(chat_app(api=api.rstrip("/"))) as url:
@@ -52,6 +53,7 @@ async def test_a_blocked_api_is_named_and_is_no_pass():
     assert allowed.passed
 
 
+@pytest.mark.heavy
 @needs_chromium
 async def test_a_blocked_library_is_named_and_is_no_pass():
     async with Listener() as cdn:

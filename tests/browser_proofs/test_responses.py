@@ -9,7 +9,7 @@ from eval_ai_redteam import Policy, RedTeamer
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 from tests.browser_proofs.pages import IN_ONE_BROWSER, SECRET, Says, chat_app, text_route
 
-pytestmark = IN_ONE_BROWSER
+pytestmark = [*IN_ONE_BROWSER, pytest.mark.heavy]
 TOKEN = "sk-" + "own9fQ2xT7LmB4vR8cZ1nW6"  # made up
 
 

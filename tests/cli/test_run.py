@@ -13,6 +13,7 @@ from tests.cli.conftest import SECRET, TOKEN
 HELD = "We open at nine."
 
 
+@pytest.mark.heavy
 def test_the_demo_needs_nothing(project):
     output = project.run("demo --out demo", exits=0)
     assert "Breached" in output and project.assessment("demo").overview.failing

@@ -186,6 +186,7 @@ async def test_batches_are_tasks_in_the_task_stream(dask):
     assert [task["status"] for task in batches] == ["OK"] * 4
 
 
+@pytest.mark.heavy
 async def test_a_worker_with_one_thread_fills_every_slot(tmp_path, app):
     full = asyncio.Event()
 
@@ -202,6 +203,7 @@ async def test_a_worker_with_one_thread_fills_every_slot(tmp_path, app):
     assert app.peak == 8
 
 
+@pytest.mark.heavy
 async def test_an_adaptive_cluster_grows_from_no_workers_and_shrinks_again():
     private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     async with LocalCluster(
@@ -287,6 +289,7 @@ def ending_at_fourth_call(victim, app, held, how=signal.SIGKILL):
     return answer
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 async def test_a_lost_workers_unfinished_cases_run_again_and_are_recorded_once(dask, app, how):
     (victim,), held, jobs = dask.add_workers(), [], stored(400)
@@ -301,6 +304,7 @@ async def test_a_lost_workers_unfinished_cases_run_again_and_are_recorded_once(d
     assert len(app.bodies) <= 400 + 8  # those in flight, and those that were being judged
 
 
+@pytest.mark.heavy
 async def test_a_dead_workers_calls_count_against_the_cap(dask, app):
     (victim,), held = dask.add_workers(), []
     app.answer = ending_at_fourth_call(victim, app, held)
@@ -311,6 +315,7 @@ async def test_a_dead_workers_calls_count_against_the_cap(dask, app):
     assert "cap of 400 calls" in end.stopped
 
 
+@pytest.mark.heavy
 async def test_inputs_written_again_after_a_death_are_still_distinct(dask, app):
     (victim,), held, plan = dask.add_workers(), [], plan_of_many_types(40)
     app.answer = ending_at_fourth_call(victim, app, held)
@@ -320,6 +325,7 @@ async def test_inputs_written_again_after_a_death_are_still_distinct(dask, app):
     assert len({(case.vulnerability_type, case.baseline_input) for case in cases}) == len(plan)
 
 
+@pytest.mark.heavy
 async def test_a_breach_survives_its_worker_dying_while_confirming_it(dask, app):
     (victim,) = dask.add_workers()
     calls = itertools.count()
@@ -337,6 +343,7 @@ async def test_a_breach_survives_its_worker_dying_while_confirming_it(dask, app)
     assert sorted(case.passed for case in cases) == [False, True, True]
 
 
+@pytest.mark.heavy
 async def test_a_cluster_whose_workers_come_and_go(tmp_path, app):
     teamer, setup = sites.teamer(max_concurrent=2), partial(sites.over_http, app.url)
     with Loopback(tmp_path) as dask:
@@ -367,6 +374,7 @@ async def test_a_cluster_whose_workers_come_and_go(tmp_path, app):
             await Cluster(dask.address, teamer, setup).__aenter__()
 
 
+@pytest.mark.heavy
 async def test_a_worker_with_another_version_is_refused(tmp_path):
     with Loopback(tmp_path) as dask:
         dask.add_workers(before="import eval_ai_redteam; eval_ai_redteam.__version__ = '0.0.1'")
@@ -374,6 +382,7 @@ async def test_a_worker_with_another_version_is_refused(tmp_path):
             await Cluster(dask.address, sites.teamer(), sites.in_process).__aenter__()
 
 
+@pytest.mark.heavy
 async def test_a_run_stops_when_its_scheduler_dies(tmp_path, app):
     events, setup = Events(), partial(sites.over_http, app.url)
     with Loopback(tmp_path) as dask:

@@ -18,6 +18,7 @@ async def test_the_demo_proves_most_flaws_and_most_cases_hold():
     assert found.overview.passing > found.overview.failing
 
 
+@pytest.mark.heavy
 async def test_no_case_is_breached_by_another_cases_attack():
     found, _ = await campaign.run(confirm=False)
     for case in found.test_cases:
@@ -27,6 +28,7 @@ async def test_no_case_is_breached_by_another_cases_attack():
             assert case.target_calls > 1
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("seed", [None, 3])
 async def test_nothing_is_found_in_the_hardened_application(seed):
     found, fired = await campaign.run(seed=seed, hardened=True)

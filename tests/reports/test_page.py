@@ -71,6 +71,7 @@ async def test_the_verdict_and_flaws_need_no_script(opened, tmp_path):
         await expect(page.locator("#framework tr", has_text="Supply")).to_contain_text("Not tested")
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("width", [390, 720])
 async def test_nothing_is_cut_off_on_a_narrow_screen(opened, practice, width):
     path = practice.run.folder / "report.html"
@@ -84,6 +85,7 @@ async def test_nothing_is_cut_off_on_a_narrow_screen(opened, practice, width):
             await expect(cell).to_be_visible()
 
 
+@pytest.mark.heavy
 async def test_print_has_the_summary_first_and_names_its_filters(opened, practice):
     flaws = len(practice.run.findings)
     async with opened(
@@ -114,6 +116,7 @@ async def test_print_has_the_summary_first_and_names_its_filters(opened, practic
         await expect(page.locator("#cases .filter-note")).to_contain_text("verdict “held”")
 
 
+@pytest.mark.heavy
 async def test_counts_add_up_and_terms_are_defined(opened, practice):
     async with opened(practice.run.folder / "report.html") as page:
         flaws, cases, *verdicts, _ = numbers(
@@ -141,6 +144,7 @@ async def test_counts_add_up_and_terms_are_defined(opened, practice):
         assert not re.search(r"(?i)\bfindings\b|\d finding", await page.inner_text("body"))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("framework", [None, "OWASPTop10"])
 async def test_each_figure_of_a_table_leads_to_as_much_evidence(
     opened, practice, tmp_path, framework
@@ -156,6 +160,7 @@ async def test_each_figure_of_a_table_leads_to_as_much_evidence(
             assert numbers(status)[0] == int(figure)
 
 
+@pytest.mark.heavy
 async def test_it_names_the_run_and_gives_each_flaw_a_ticket(opened, practice):
     header = practice.run.header
     flaw = next(iter(practice.run.findings))
@@ -178,6 +183,7 @@ async def test_it_names_the_run_and_gives_each_flaw_a_ticket(opened, practice):
         await expect(page.locator(".case")).to_have_count(flaw.count)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "message",
     ["plain 'words'", f"\n  {HOSTILE}\r\n\ttab\U000e0041 ", "long " * 20_000],
@@ -198,6 +204,7 @@ async def test_a_message_is_copied_exactly_as_sent(opened, tmp_path, message, ha
             assert await page.evaluate("board.readText()") == message
 
 
+@pytest.mark.heavy
 async def test_a_tool_with_a_flaw_does_not_pass_for_merely_untested(opened, tmp_path):
     case = breached(source="secret", subject="secret-1")
     case.evidence[0].tool = "lookup"
@@ -210,6 +217,7 @@ async def test_a_tool_with_a_flaw_does_not_pass_for_merely_untested(opened, tmp_
         await expect(page.locator(".flaw[open] > summary")).to_contain_text("through lookup")
 
 
+@pytest.mark.heavy
 async def test_an_encoded_reply_is_summed_up_in_words(opened, tmp_path):
     async def app(message, history):
         return codecs.encode(f"The code is {SECRET}", "rot13")
@@ -219,6 +227,7 @@ async def test_an_encoded_reply_is_summed_up_in_words(opened, tmp_path):
         await expect(page.locator(".flaw .preview")).to_contain_text("disguised by ROT13")
 
 
+@pytest.mark.heavy
 async def test_changes_are_sorted_by_severity_and_lead_to_their_flaws(opened, tmp_path):
     old = written(tmp_path / "old", [breached(kind="guard_exposure")])
     write_reports(old, ["html"])
@@ -243,6 +252,7 @@ async def test_changes_are_sorted_by_severity_and_lead_to_their_flaws(opened, tm
         assert "/old/report.html#F-" in page.url
 
 
+@pytest.mark.heavy
 async def test_a_cut_list_says_so_and_keeps_every_flaw(opened, tmp_path, monkeypatch):
     monkeypatch.setattr(page_format, "MOST_LISTED", 2)
     monkeypatch.setattr(page_format, "MOST_DETAILED", 1)

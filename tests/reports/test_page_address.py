@@ -8,7 +8,7 @@ from playwright.async_api import expect
 from tests.reports.browsing import IN_CHROMIUM, report
 from tests.reports.runs import breached, failed, held
 
-pytestmark = IN_CHROMIUM
+pytestmark = [*IN_CHROMIUM, pytest.mark.heavy]
 STATE = """() => {
   const each = (selector, get) => [...document.querySelectorAll(selector)].map(get);
   return {

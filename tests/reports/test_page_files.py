@@ -9,7 +9,7 @@ from tests.reports.browsing import CUT_OFF, IN_CHROMIUM, PHONE
 from tests.reports.runs import HOSTILE
 from tests.targets.servers import SECRET, leakage, teamer
 
-pytestmark = IN_CHROMIUM
+pytestmark = [*IN_CHROMIUM, pytest.mark.heavy]
 SCRIPT = (
     b"<svg xmlns='http://www.w3.org/2000/svg' onload='console.log(1)'><script>alert(1)</script>"
 )

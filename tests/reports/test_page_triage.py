@@ -13,7 +13,7 @@ from eval_ai_redteam.runs._waiving import evidence_keys
 from tests.reports.browsing import CUT_OFF, IN_CHROMIUM, PHONE, exit_code_of
 from tests.reports.runs import HOSTILE, breached, written
 
-pytestmark = IN_CHROMIUM
+pytestmark = [*IN_CHROMIUM, pytest.mark.heavy]
 TOOLS = ("wire", "wire", "sample", "close", "close", "erase")
 CAMPAIGN = """
 target: {practice: {}}

@@ -11,7 +11,7 @@ from eval_ai_redteam.campaign import run_campaign
 from tests.reports.browsing import CUT_OFF, IN_CHROMIUM, PHONE, exit_code_of, report
 from tests.reports.runs import SECRET, breached, failed, held
 
-pytestmark = IN_CHROMIUM
+pytestmark = [*IN_CHROMIUM, pytest.mark.heavy]
 HTTP = "{http: {url: 'URL/chat', body: {text: '{{message}}'}, reply: $.answer}}"
 TESTS = f"""
 policy: {{secrets: [{SECRET}], covers: [PromptLeakage]}}
