@@ -45,6 +45,8 @@ class A2A(Protocol):
         self._artifacts = {id_: [*parts] for id_, parts in self._earlier.items()}
         self._heard_before: set[str] = saved.get("heard", set()) if goes_on else set()
         self._heard: list[Keys] = []
+        self._known: set[str] = set()
+        self._known_up_to = 0
 
     @classmethod
     def lookups(cls, path: str, body: Keys) -> list[Keys]:
@@ -107,14 +109,20 @@ class A2A(Protocol):
             yield ReplyEnd(is_final=False)
 
     def finish(self) -> list[Event]:
-        heard = map(_identity, self._heard) if self.saved.get("task_id") else ()
+        heard = self._identities() if self.saved.get("task_id") else ()
         self.saved |= {"artifacts": self._artifacts, "heard": self._heard_before.union(heard)}
         return []
+
+    def _identities(self) -> set[str]:
+        """Of the messages heard. Few streams need them, and each is worked out once."""
+        self._known.update(map(_identity, self._heard[self._known_up_to :]))
+        self._known_up_to = len(self._heard)
+        return self._known
 
     def _read_task(self, task: Keys, status: Keys) -> Iterator[Event]:
         if history := task.get("history"):
             ours = (at for at, each in enumerate(history) if not _is_the_agents(each))
-            streamed = set(map(_identity, self._heard))
+            streamed = self._identities()
             for message in history[max(ours, default=-1) + 1 :]:
                 if _identity(message) not in streamed:
                     yield from self._read_message(message, "progress")

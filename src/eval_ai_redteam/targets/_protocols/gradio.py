@@ -74,9 +74,10 @@ class Gradio(Protocol):
         if name == "error":
             yield failed(document)
         elif name in ("generating", "complete"):
+            has_a_chat = list in map(type, document or ())
             for at, output in enumerate(document or ()):
                 if type(output) is str:
-                    is_our_box = output == self.message and list in map(type, document)
+                    is_our_box = output == self.message and has_a_chat
                     yield Text("" if is_our_box else output, (at, 0), True)
                 elif output:
                     yield from self._read_output(output, at)
