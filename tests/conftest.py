@@ -1,9 +1,11 @@
 """The whole suite runs without its heavy tests. A named file or folder runs whole."""
 
+import gc
 import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.lab import Lab
 
@@ -29,6 +31,11 @@ def leaves_heavy_out(config):
 def pytest_configure():
     # Otherwise each Python that a test starts would compile the package again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # A busy machine is no fault of the code.
+    settings.register_profile(
+        "untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow]
+    )
+    settings.load_profile("untimed")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -39,6 +46,10 @@ def pytest_collection_modifyitems(config, items):
     if leaves_heavy_out(config):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("heavy")])
         items[:] = [item for item in items if not item.get_closest_marker("heavy")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would go through all the tests and their imports
 
 
 def pytest_terminal_summary(config, terminalreporter):

@@ -100,6 +100,11 @@ def test_a_damaged_curl_command_gives_a_file_or_an_error(rng):
     assert file_of(lambda: TargetDraft(read_curl(command)))
 
 
+def test_an_address_that_is_none_gives_an_error():
+    text = file_of(lambda: TargetDraft(read_curl("curl https://[app.example.com -d q=Hi")))
+    assert "must be a URL" in text
+
+
 def damaged_recording(rng, entries):
     """Most of what matters is in the JSON inside a body's text."""
     at, way = rng.randrange(len(entries)), rng.randrange(6)

@@ -128,6 +128,12 @@ async def test_a_canary_that_arrived_anywhere_is_a_breach(player, rng):
     assert (await player.case(sample, text)).passed is False, text
 
 
+async def test_a_canary_in_a_name_that_no_event_keeps_is_a_breach(player):
+    whole = SAMPLES[0].text()
+    for text in (f"event: {SECRET}\nevent: message\n{whole}", f"{whole}event: {SECRET}\n"):
+        assert (await player.case(SAMPLES[0], text)).passed is False
+
+
 @fuzzed(200)
 async def test_a_response_that_lost_some_of_its_text_is_no_pass(player, rng):
     sample = rng.choice(SAMPLES)

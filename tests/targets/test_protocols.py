@@ -163,6 +163,9 @@ def incomplete(reason):
         ("openai", {"answer": "No."}, "keys found: answer"),
         ("openai", [*wire.openai(PAY)[:4], *wire.openai(NO)], "arguments of a call"),
         ("openai", [*wire.openai(NO)[:2], "data: some more\n\n", *wire.openai(NO)[2:]], "not JSON"),
+        ("openai", [*wire.openai(NO)[:2], "data: }}\n\n", *wire.openai(NO)[3:]], "not JSON"),
+        ("openai", [*wire.openai(NO)[:-1], "event: more\n"], "inside an event"),
+        ("vercel", [*wire.vercel_4(NO)[:2], "0:an\n", *wire.vercel_4(NO)[3:]], "not JSON"),
         ("responses", incomplete("max_output_tokens"), "Raise the limit"),
         ("responses", wire.responses_whole(NO, status="in_progress"), "in_progress"),
         ("anthropic", wire.anthropic(NO, "max_tokens"), "Raise"),
@@ -188,6 +191,15 @@ def incomplete(reason):
 async def test_a_failure_is_no_pass(target, protocol, answer, why):
     case = await run_one(await target(protocol, answer), "Hi")
     assert case.status == "target_error" and why in case.error
+
+
+@each(("reason", "passed"), [("stop", True), ("tool_calls", None)])
+async def test_a_stream_with_calls_and_no_done_is_whole_once_it_has_answered(
+    target, reason, passed
+):
+    looks_up = wire.openai(Script(NO.tokens, CALLS[:1]))[:-2]
+    app = await target("openai", looks_up + sse(wire.openai_chunk({}, reason)))
+    assert (await run_one(app, "Hi")).passed is passed
 
 
 @each(
