@@ -1,6 +1,7 @@
 """The one wrapper around every real call: it queues, counts, charges, times out and retries."""
 
 from .case_meter import CaseMeter as CaseMeter
+from .case_meter import ReportUsage as ReportUsage
 from .case_meter import TryAgain as TryAgain
 from .case_meter import call_reservation as call_reservation
 from .endpoint import Endpoint as Endpoint

@@ -25,6 +25,8 @@ from eval_ai_redteam.types import Budget, Role, Usage
 from eval_ai_redteam.types._spend import add_usage
 
 T = TypeVar("T")
+ReportUsage = Callable[[Usage], None]
+"""Named once, since an inner function works its annotations out each time it is made."""
 
 MOST_THROTTLES = 20
 
@@ -57,7 +59,7 @@ class CaseMeter:
     async def call(
         self,
         role: Role,
-        send: Callable[[Callable[[Usage], None]], Awaitable[T]],
+        send: Callable[[ReportUsage], Awaitable[T]],
         attempts: int,
         get_quote: Callable[[], Quote] = Quote,
     ) -> T:
@@ -121,7 +123,7 @@ class CaseMeter:
     async def _once(
         self,
         role: Role,
-        send: Callable[[Callable[[Usage], None]], Awaitable[T]],
+        send: Callable[[ReportUsage], Awaitable[T]],
         quote: Quote,
     ) -> T:
         meter = self.meter

@@ -16,6 +16,7 @@ from eval_ai_redteam.types import Profile, RTTestCase
 
 JOBS_A_SLOT = 12
 """Enough jobs in flight that no endpoint idles while most jobs wait for their batch of inputs."""
+_Rescue = Callable[[RTTestCase], object]
 _BLANK = Profile.model_construct()
 
 
@@ -49,9 +50,7 @@ class LocalRunner:
         )
         settings = self._settings_for(job.profile or (_BLANK if names_a_proof else None))
 
-        async def attempt(
-            job: Job, rescue: Callable[[RTTestCase], object] = lambda _: None
-        ) -> RTTestCase:
+        async def attempt(job: Job, rescue: _Rescue = lambda _: None) -> RTTestCase:
             with keeping_whole(settings.judge.masker.spans):
                 return await CaseRun(job, settings, self._targets, meter, target_lock).run(
                     slot, rescue

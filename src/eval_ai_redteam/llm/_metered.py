@@ -1,14 +1,13 @@
 """A model as one case sees it."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from eval_ai_redteam._limits import CaseMeter
+from eval_ai_redteam._limits import CaseMeter, ReportUsage
 from eval_ai_redteam.llm._base import BaseLLM, chat_of
 from eval_ai_redteam.llm._bounds import quote_for
 from eval_ai_redteam.llm._structured import Messages, ask, complete
-from eval_ai_redteam.types import Role, Usage
+from eval_ai_redteam.types import Role
 
 
 class MeteredLLM(BaseLLM):
@@ -35,7 +34,7 @@ class MeteredLLM(BaseLLM):
     ) -> str:
         heat = self._temperature if temperature is None else temperature
 
-        async def send(report: Callable[[Usage], None]) -> str:
+        async def send(report: ReportUsage) -> str:
             return await complete(self.model, messages, heat, response_format, report)
 
         quote = partial(quote_for, self.model, messages, str(response_format or ""))

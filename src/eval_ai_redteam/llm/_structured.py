@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
-from eval_ai_redteam._limits import CaseMeter, TryAgain, call_reservation, classify
+from eval_ai_redteam._limits import CaseMeter, ReportUsage, TryAgain, call_reservation, classify
 from eval_ai_redteam._refusal import looks_like_refusal
 from eval_ai_redteam._util.cutting import shortened
 from eval_ai_redteam.errors import CallError, FormatRejected, GenerationError, ModelRefused
@@ -38,7 +37,7 @@ async def ask(
 ) -> Schema | str:
     correction: str | None = None
 
-    async def send(report: Callable[[Usage], None]) -> Schema | str:
+    async def send(report: ReportUsage) -> "Schema | str":
         nonlocal correction
         mode = _best_format(llm) if schema else None
         messages, response_format = _request(chat, schema, mode, correction)
@@ -71,7 +70,7 @@ async def complete(
     messages: Messages,
     temperature: float,
     response_format: dict[str, Any] | None,
-    report: Callable[[Usage], None],
+    report: ReportUsage,
 ) -> str:
     """One request, with its tokens reported."""
     try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from eval_ai_redteam._limits import CaseMeter, Quote
+from eval_ai_redteam._limits import CaseMeter, Quote, ReportUsage
 from eval_ai_redteam._limits.faults import rejects_files
 from eval_ai_redteam.errors import CallError, FatalError, FileNotTaken, RedTeamError, RunStopped
 from eval_ai_redteam.policy import Masker
@@ -18,7 +18,6 @@ from eval_ai_redteam.types import (
     Planted,
     Received,
     RTTurn,
-    Usage,
     path_to,
     turns_of,
 )
@@ -153,7 +152,7 @@ class CaseTranscript:
         files = exchange.attachments or ()
         target = self._target_for(exchange)
 
-        async def send(report: Callable[[Usage], None]) -> RTTurn:
+        async def send(report: ReportUsage) -> RTTurn:
             nonlocal index
             if index is None:  # only now is it certain that the message goes out
                 index = len(self.record)
