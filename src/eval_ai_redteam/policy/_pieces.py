@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from eval_ai_redteam.policy._codes import ONE_BY_ONE
-from eval_ai_redteam.policy._decoding import all_readings
+from eval_ai_redteam.policy._decoding import all_readings, skeletons
 from eval_ai_redteam.policy._folding import LazyTable, is_wide, plain
 from eval_ai_redteam.policy._guessing import is_pattern, is_words
 from eval_ai_redteam.policy._matcher import forms_of
@@ -79,7 +79,8 @@ class TextWords:
         self.text = text
         if len(text) > 2 * EDGE:
             views = all_readings(f"{text[:EDGE]}\n{text[-EDGE:]}")
-        views = (view for view in views or all_readings(text) if ONE_BY_ONE not in view.disguises)
+        views = views or (view.source for view in skeletons(text))
+        views = (view for view in views if ONE_BY_ONE not in view.disguises)
         self._views = [Translated(view, _WORDS) for view in views]
         self._words: set[str] = set()
         clues: set[str] = set()  # what a credible piece could begin or end with
