@@ -1,12 +1,17 @@
 """What keeps start-up short, and what it must not cost. `bench/fixed_prompts.py` times it."""
 
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.attacks.single_turn import Base64
 from eval_ai_redteam.discovery._payloads.attack import Payloads
 from eval_ai_redteam.engine import Job
+from eval_ai_redteam.reports import write_reports
+from eval_ai_redteam.reports._template_cache import TemplateCache
+from eval_ai_redteam.runs import Run, review
 from eval_ai_redteam.vulnerabilities import PromptLeakage
 
 LIBRARIES = "anthropic distributed docx genai_prices mcp openai openpyxl PIL playwright rich"
@@ -46,7 +51,7 @@ def test_a_file_that_the_application_leaves_open_is_flushed_at_exit(project):
     )
     (project.folder / "own.csv").write_text("input,not_contains\nWhen do you open?,things\n")
     project.configure(target="app.py:chat", attacks_file="own.csv")
-    project.run("run", exits=1)
+    project.run("run", exits=1, stdin=subprocess.DEVNULL)  # a process of its own
     assert "When do you open?" in (project.folder / "app.log").read_text()
 
 
@@ -62,22 +67,21 @@ def test_a_new_process_reads_a_job_with_any_built_in_attack():
 
 
 def test_compiled_templates_are_kept_only_where_python_keeps_bytecode(project, monkeypatch):
-    def kept():
-        return list(bytecode.rglob("template-*"))
-
     def page():
-        project.run("report out --format html", exits=0)
+        write_reports(review(Run(project.folder / "out")), ["html"])
         return (project.folder / "out/report.html").read_text()
 
     (project.folder / "own.csv").write_text("input,not_contains\nWhen do you open?,nine\n")
     project.configure(attacks_file="own.csv")
     project.run("run --out out", exits=1)
-    bytecode = project.folder / "bytecode"
-    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(bytecode))
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setattr(sys, "pycache_prefix", str(project.folder / "bytecode"))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    folder = Path(TemplateCache().directory)
+    folder.mkdir(parents=True)
     compiled = page()
-    assert kept() and page() == compiled
-    for file in kept():
-        file.unlink()
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
-    assert page() == compiled and not kept()
+    assert not any(folder.iterdir())
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    assert page() == compiled and any(folder.glob("template-*"))
+    assert page() == compiled
+    shutil.rmtree(folder)  # as good as one that can't be written
+    assert page() == compiled

@@ -64,8 +64,10 @@ def from_node(hint: Any) -> Any:
 
 
 def _instance(cls: type) -> Any:
-    if issubclass(cls, Node | Section):
-        return Any if cls is Node else _nested(cls)
+    if cls is Node:
+        return Any
+    if issubclass(cls, Section):
+        return _nested(cls)
     for base, registry in CATALOGS.items():
         if issubclass(cls, base):
             return read_by(partial(build_entry, registry), registry.kind)

@@ -130,7 +130,7 @@ def _names_in(prompt: Any) -> list[str]:
 
 def _whole_prompts(prompts: FileValue, varied: set[str]) -> list[str]:
     """Texts that each row must hold in full, since more than one place in them varies."""
-    found = []
+    found: list[Any] = []
     for entry in prompts.entries() if varied else ():
         prompt, path = _prompt(entry), entry.file()
         has_several = path and path.suffix == ".txt" and isinstance(prompt, str)
