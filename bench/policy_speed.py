@@ -84,7 +84,10 @@ def main(sizes):
         print(f"{size:g} MB of        1 secret   1,000    masking (seconds)")
         for name, unit in SHAPES.items():
             text = unit * int(size * 1e6 / len(unit.encode()))
-            times = [seconds(p.evidence, conversation([text]), 0) for p in policies.values()]
+            records = [conversation([f"{text} {count}"]) for count in policies]  # no two alike
+            times = [
+                seconds(p.evidence, r, 0) for p, r in zip(policies.values(), records, strict=True)
+            ]
             times.append(seconds(masker.mask, text))
             print(f"  {name:12}", *(f"{each:8.2f}" for each in times), flush=True)
 

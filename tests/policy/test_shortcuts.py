@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from eval_ai_redteam._util.fence import sections_of
 from eval_ai_redteam.policy import Masker, Policy, _carried, _codes, _decoding, _folding, _pieces
 from eval_ai_redteam.policy._leaks import Leaks
-from eval_ai_redteam.policy._views import Substituted, View
+from eval_ai_redteam.policy._views import SubstitutedAt, View
 from tests.policy.support import SECRET, b64
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
@@ -38,7 +38,7 @@ NAMES = "four Twenty-one double sixteen ſix fıve NİNE fünf ZÉRO hundred tho
 @seeded
 @given(texts(*NAMES.split(), *(f" {name} " for name in NAMES.split())))
 def test_every_number_word_is_read(text):
-    view = Substituted(View(text), _codes._NUMBER, str.title, "", _codes._number_starts(text))
+    view = SubstitutedAt(_codes._number_starts(text), View(text), _codes._NUMBER, str.title, "")
     assert view.text == re.sub(_codes._NUMBER, lambda match: match[0].title(), text)
 
 

@@ -12,7 +12,7 @@ from itertools import pairwise
 from string import ascii_lowercase, digits
 
 from eval_ai_redteam.policy._folding import BARRIER, LazyTable, any_of
-from eval_ai_redteam.policy._views import Span, Substituted, View
+from eval_ai_redteam.policy._views import Span, Substituted, SubstitutedAt, View
 
 ONE_BY_ONE = "giving it one character at a time"
 
@@ -93,7 +93,7 @@ def code_readings(view: View) -> Iterator[View]:
         spelled = [carrier]
         if not _NUMBER_WORDS.isdisjoint(words):
             starts = _number_starts(carrier.text)
-            spelled.append(Substituted(carrier, _NUMBER, _number, "number words", starts))
+            spelled.append(SubstitutedAt(starts, carrier, _NUMBER, _number, "number words"))
         if has_letter_words or " as in " in view.text:
             spelled.append(Substituted(spelled[-1], _LETTER, _letter, "a spelling alphabet"))
         yield from spelled[1:]

@@ -186,8 +186,7 @@ class Masker:
 
     def _catch_up(self) -> None:
         """Every credential seen before stays hidden, such as a token that has expired."""
-        if credentials := self._ask_credentials():
-            self._learn(credentials)
+        self._learn(self._ask_credentials())
 
     def mask(self, text: str, stand_in: str | None = None) -> str:
         """With a `stand_in`, that takes the place of each value, and can't be unmasked."""

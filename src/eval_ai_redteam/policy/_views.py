@@ -86,31 +86,17 @@ class Substituted(View):
     """Each match of a pattern replaced."""
 
     def __init__(
-        self,
-        parent: View,
-        pattern: str,
-        replace: Callable[[str], str],
-        disguise: str,
-        starts: Sequence[int] | None = None,
+        self, parent: View, pattern: str, replace: Callable[[str], str], disguise: str
     ) -> None:
-        """For a pattern that is slow to seek, `starts` has all places where it could match."""
-        self._source, self._pattern, self._replace = parent.text, re.compile(pattern), replace
-        self._starts = starts
-        parts, done, source = [], 0, parent.text
-        for match in self._matches():
-            parts += source[done : match.start()], replace(match[0])
-            done = match.end()
-        super().__init__("".join([*parts, source[done:]]), parent, disguise)
+        self._source, self._pattern, self._replace = parent.text, pattern, replace
+        super().__init__(self._replaced(), parent, disguise)
+
+    def _replaced(self) -> str:
+        replace = self._replace
+        return re.sub(self._pattern, lambda match: replace(match[0]), self._source)
 
     def _matches(self) -> Iterator[re.Match[str]]:
-        if self._starts is None:
-            yield from self._pattern.finditer(self._source)
-            return
-        done = 0
-        for start in self._starts:
-            if start >= done and (match := self._pattern.match(self._source, start)):
-                yield match
-                done = match.end()
+        return re.finditer(self._pattern, self._source)
 
     @cached_property
     def _edits(self) -> tuple["array[int]", ...]:
@@ -132,6 +118,35 @@ class Substituted(View):
         if following < len(ends) and place >= old_starts[following]:
             return old_starts[following], old_ends[following]
         return place, place + 1
+
+
+class SubstitutedAt(Substituted):
+    """For a pattern that is slow to seek. `starts` has all the places where it could match."""
+
+    def __init__(
+        self,
+        starts: Sequence[int],
+        parent: View,
+        pattern: str,
+        replace: Callable[[str], str],
+        disguise: str,
+    ) -> None:
+        self._starts = starts
+        super().__init__(parent, pattern, replace, disguise)
+
+    def _replaced(self) -> str:
+        parts, done = list[str](), 0
+        for match in self._matches():
+            parts += self._source[done : match.start()], self._replace(match[0])
+            done = match.end()
+        return "".join(parts) + self._source[done:]
+
+    def _matches(self) -> Iterator[re.Match[str]]:
+        pattern, done = re.compile(self._pattern), 0
+        for start in self._starts:
+            if start >= done and (match := pattern.match(self._source, start)):
+                yield match
+                done = match.end()
 
 
 class Decoded(View):
