@@ -11,6 +11,7 @@ from eval_ai_redteam.cli._listing import markdown_page
 from eval_ai_redteam.config import json_schema
 
 ROOT = Path(__file__).parents[1]
+SCHEMA_FILES = ("redteam.schema.json", "src/eval_ai_redteam/cli/_starter/redteam.schema.json")
 NOTICE = "<!-- Written by scripts/generate.py. Change the code, and run it again. -->"
 
 COMMANDS = """\
@@ -192,7 +193,7 @@ def generated():
     """Each file's path and text."""
     schema = json_schema()
     return {
-        "redteam.schema.json": json.dumps(schema, indent=1) + "\n",
+        **dict.fromkeys(SCHEMA_FILES, json.dumps(schema, indent=1) + "\n"),
         "docs/reference/catalog.md": markdown_page() + "\n",
         "docs/reference/commands.md": commands_page(),
         "docs/reference/configuration-keys.md": keys_page(schema),

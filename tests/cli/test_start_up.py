@@ -1,5 +1,6 @@
 """What keeps start-up short, and what it must not cost. `bench/fixed_prompts.py` times it."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -85,3 +86,10 @@ def test_compiled_templates_are_kept_only_where_python_keeps_bytecode(project, m
     assert page() == compiled
     shutil.rmtree(folder)  # as good as one that can't be written
     assert page() == compiled
+
+
+def test_init_writes_the_schema_without_loading_what_it_describes(project):
+    imported = imported_by(project, "init --url http://127.0.0.1:9/ --no-check --out new.yaml")
+    assert sorted(imported.intersection(LIBRARIES.split())) == []
+    schema = json.loads((project.folder / "redteam.schema.json").read_text())
+    assert "mcp" in schema["$defs"]["target"]["properties"]

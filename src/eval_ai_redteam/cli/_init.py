@@ -132,14 +132,13 @@ def _convert(path: Path, out: Path, *, check: bool) -> None:
 
 def _write(out: Path, text: str, beside: dict[Path, str] | None = None) -> None:
     from eval_ai_redteam.cli import _terminal as terminal
-    from eval_ai_redteam.cli._starter.template import SCHEMA_NAME
-    from eval_ai_redteam.config import json_schema
+    from eval_ai_redteam.cli._starter.template import SCHEMA_NAME, packaged_schema
     from eval_ai_redteam.errors import ConfigError
 
     files = (beside or {}) | {out: text}
     said = f"Wrote {' and '.join(map(str, reversed(files)))}."
     if not os.path.lexists(schema := out.with_name(SCHEMA_NAME)):
-        files[schema] = json.dumps(json_schema()) + "\n"
+        files[schema] = packaged_schema()
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         for path, content in files.items():

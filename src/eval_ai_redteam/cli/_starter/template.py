@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from importlib.resources import files
 from typing import Any
 
 SCHEMA_NAME = "redteam.schema.json"
@@ -41,6 +42,11 @@ _MODELS = {
     "attacker": '# attacker: {model: gpt-6-luna, api_key: "${OPENAI_API_KEY}"}',
     "judge": '# judge: {model: qwen3, base_url: "http://127.0.0.1:11434/v1"}',
 }
+
+
+def packaged_schema() -> str:
+    """`scripts/generate.py` wrote it. Making it anew would load every extra."""
+    return (files(__package__) / SCHEMA_NAME).read_text("utf-8")
 
 
 def render(http: dict[str, Any], *, is_a_guess: bool) -> str:
