@@ -105,6 +105,7 @@ def test_a_dry_run_counts_no_judge_for_attacks_that_rules_decide(lab):
     assert estimate["cases"] > estimate["calls"]["judge"][1] == len(requests)
 
 
+@pytest.mark.heavy
 def test_pytest_has_one_item_for_discovery_or_one_for_each_case_of_a_profile(lab):
     url, questions = lab.serve(leaky_shop), ["search for lamps", "open notes.txt"]
     lab.configure(url, ordinary_questions=questions)

@@ -101,6 +101,7 @@ def test_the_profile_holds_no_secret(lab):
     assert lab.cli("run", "--dry-run").returncode == 0
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("calls", [30, 150])
 def test_a_run_that_a_cap_stopped_is_finished_as_if_it_had_not_been(lab, serve, calls):
     library = Library(["loans"])

@@ -52,6 +52,7 @@ async def red_team(folder, flawed, may_call=(), **options):
         return await RedTeamer(policy=Policy(**POLICY)).red_team(target, **options)
 
 
+@pytest.mark.heavy
 async def test_over_stdio_each_flaw_is_found_replays_and_is_then_fixed(tmp_path):
     found = await run_campaign(campaign_file(tmp_path, "flawed"), tmp_path / "run")
     run = found.reviews[0].run
