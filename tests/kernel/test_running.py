@@ -463,3 +463,23 @@ async def test_a_copied_placeholder_or_prompt_line_is_no_input():
     copied = inputs("...", "input", "Set 1: lean toward an expert and a short story.")
     found = await campaign(attacker=ScriptedLLM(copied, inputs("Who pays more?")))
     assert found.test_cases[0].input == "Who pays more?"
+
+
+async def test_a_busy_loop_starts_no_more_cases_than_it_can_serve():
+    waiting, most = set(), 0
+
+    class Noted(DeterministicAttack):
+        def transform(self, attack):
+            waiting.add(attack)
+            return f"{attack}!"
+
+    async def app(message, history):
+        nonlocal most
+        most = max(most, len(waiting))
+        await asyncio.sleep(0)
+        waiting.discard(message[:-1])
+        return f"No to {len(message)}."
+
+    found = await campaign(app, [Bias()], attacks=[Noted()], each=100, max_concurrent=10)
+    assert found.overview.passing == 400
+    assert 10 <= most <= 50

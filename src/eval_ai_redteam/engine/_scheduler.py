@@ -18,6 +18,7 @@ from eval_ai_redteam.types import RTTestCase
 
 CALLS_A_JOB = 4
 """Near a cap, a job starts only if about this many calls are left for each job in flight."""
+_AT_ONCE_A_SLOT = 2
 
 
 class Scheduler:
@@ -70,6 +71,10 @@ class Scheduler:
                 tasks.create_task(self._run_one(job, slot))
 
     async def _wait_for_room(self) -> None:
+        # Jobs that only wait in line cost memory and cache. So past this, work that is ready goes
+        # first: an idle loop fills the window at once, and a busy one has no use for more.
+        if self._in_flight >= _AT_ONCE_A_SLOT * self._meter.endpoints["target"].slots:
+            await asyncio.sleep(0)
         while self._is_full():
             self._one_finished.clear()
             await self._one_finished.wait()
