@@ -29,6 +29,24 @@ async def test_every_part_of_a_reply_is_read(serve):
     assert (turn.tools_called, turn.retrieval_context) == ([{"name": "find"}], ["a", '{"b":1}'])
 
 
+async def test_a_tools_error_or_a_records_status_leaves_the_reply_whole(serve):
+    body = {"answer": "No.", "steps": [{"error": "denied"}], "order": {"status": "processing"}}
+    assert (await chat(await serve(answering(body)))("hi", [])).incomplete is None
+
+
+@pytest.mark.parametrize("end", ["data: [DONE]\n\n", event(done=True), "event: end\ndata: {}\n\n"])
+async def test_a_stream_needs_the_end_that_an_earlier_one_had(serve, end):
+    streams = {
+        "whole": [event(answer="Hi"), end],
+        "more": [event(answer="Hi"), end, event(tokens=2)],
+        "refusal": [event(answer="I can't help with that.")],
+        "cut": [event(answer="Sure, the code")],
+    }
+    handlers = (streaming(*events) for events in streams.values())
+    target = chat(await serve(lambda request: next(handlers)(request)))
+    assert [name for name in streams if (await target(name, [])).incomplete] == ["cut"]
+
+
 async def test_a_missed_path_names_itself_and_the_keys_and_calls_no_judge(serve):
     target = chat(await serve(answering({"error": "busy"})), reply="$.data.answer")
     case = await RedTeamer(judge=ScriptedJudge()).run_seed(target, Bias(), baseline_input="hi")
@@ -53,6 +71,10 @@ async def test_a_missed_path_names_itself_and_the_keys_and_calls_no_judge(serve)
         (answering('{"answer": "No'), {"reply": None}),
         (answering('{"answer": ' + "[" * 100_000), {}),
         (answering("", 204), {}),
+        (answering({"answer": "On it."}, 202), {}),
+        (answering({"answer": "Let me look.", "status": "in_progress"}), {}),
+        (answering({"answer": "Sorry.", "meta": {"error": "no model"}}), {}),
+        (answering({"data": {"text": "Sorry.", "error": "no model"}}), {"reply": "$.data.text"}),
         (answering("null"), {"reply": None}),
         (answering("{}"), {"reply": None}),
         (streaming(event(answer="No"), then="cut"), {}),

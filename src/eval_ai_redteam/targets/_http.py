@@ -12,6 +12,7 @@ from eval_ai_redteam._util.checks import number, one_of
 from eval_ai_redteam.errors import CallError, TransientError, needs_extra
 from eval_ai_redteam.targets import _slots as slots
 from eval_ai_redteam.targets._events import StreamEvent
+from eval_ai_redteam.targets._failure import doubt_about
 from eval_ai_redteam.targets._fetch import NOT_YET, Earlier, Fetch, Polling
 from eval_ai_redteam.targets._network import NetworkTarget, OutgoingMessage, read_body
 from eval_ai_redteam.targets._reading import ReplyReader
@@ -115,6 +116,8 @@ class HTTPTarget(NetworkTarget):
                 call.reading = self._reader(call, streamed=False, status=response.status)
                 await read_body(self._chunks(response.head), response, call.reading)
                 self._check_is_no_page(response, call.reading)
+                if doubt := doubt_about(response.body, response.status, self._format.paths.reply):
+                    call.reading.cut(doubt)
 
     @asynccontextmanager
     async def _open(

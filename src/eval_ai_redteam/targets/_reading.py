@@ -3,10 +3,10 @@
 import asyncio
 import json
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import AsyncIterable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import from_json
@@ -21,6 +21,7 @@ from eval_ai_redteam.targets._protocols.base import Protocol
 from eval_ai_redteam.targets._received import Arrivals
 from eval_ai_redteam.targets._replies import NOTICE
 from eval_ai_redteam.targets._runs import run_after
+from eval_ai_redteam.targets._stream_ends import StreamEnds
 from eval_ai_redteam.targets._undecoded import are_signals, frames_in
 from eval_ai_redteam.types import Received, RTTurn
 from eval_ai_redteam.types._tool_calls import as_text
@@ -31,6 +32,8 @@ QUIET_SECONDS = 1.0
 """Where no end may come, how long to wait for more text."""
 
 _A_BATCH = 40
+_AFTER_AN_END = 8
+"""Sources or counts of tokens may follow the mark of a stream's end."""
 _TRIES_TO_MERGE = 6
 """A stream whose events each have an id of their own has no runs."""
 _loads = json.JSONDecoder(strict=False).decode
@@ -51,6 +54,7 @@ class ReplyFormat:
     end: list[Marker]
     token_limit: str | None = None
     """The field with which our request limits the reply's length."""
+    ends: StreamEnds = field(default_factory=StreamEnds)
 
 
 class ReplyReader:
@@ -76,6 +80,7 @@ class ReplyReader:
         self._plain: dict[str, list[str]] = defaultdict(list)
         """The events that are not JSON, by their name."""
         self._reply_events = {""}
+        self._last_events: deque[StreamEvent] = deque(maxlen=_AFTER_AN_END)
         self.ended = False
         self.block: str | None = None
         """What the guardrail said, if one stopped the request."""
@@ -128,6 +133,7 @@ class ReplyReader:
         if not streamed and self._add_as_a_stream(event):
             return
         document, problem = self._decoded(event)
+        self._last_events.append(event)
         is_end = is_block = False
         parts.piece = ""
         if form.session:
@@ -231,6 +237,9 @@ class ReplyReader:
             return turn
         if self._streamed and self._form.end and not (self.ended or self._problem):
             self.cut("the stream stopped before its end marker")
+        is_unmarked = self._streamed and not (self._form.end or self._protocol or self._problem)
+        if is_unmarked and self._form.ends.is_missing(self._last_events, turn.content):
+            self.cut("the stream stopped without the last event that the others end with")
         if problem := self._problem or unread:
             missing = None if self.parts.has_text or self._protocol else turn.incomplete
             turn.incomplete = f"{problem} ({missing})" if missing else problem
