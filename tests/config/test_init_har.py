@@ -21,7 +21,7 @@ from eval_ai_redteam.cli._starter.har import MOST_BYTES, read_har
 from eval_ai_redteam.config import load_config
 from eval_ai_redteam.errors import ConfigError
 from tests.config.shop import PASSWORD, Shop
-from tests.config.starting import app, check_the_shop, run_init
+from tests.config.starting import app, check_the_shop, run_init, turns
 
 STYLES = ["form", "token", "stream"]
 RECORDINGS = Path(__file__).parent / "recordings"
@@ -74,6 +74,23 @@ async def test_a_recording_that_begins_after_the_login_needs_a_variable(style, n
     del entries[: next(at for at, e in enumerate(entries) if "login" in e["request"]["url"]) + 1]
     said, target = await run_init("--har", saved(har), "--no-check")
     assert f"${{{name}}}" in target and name in said and "k9" not in said + target
+
+
+async def test_calls_that_only_the_recording_shows_are_found_by_their_shape(serve):
+    def answer(text):
+        steps = [{"name": "get_lease", "arguments": {"id": 7}}] * ("lease" in text)
+        return {"answer": f"That has {'many ' * len(text)}letters.", "steps": steps}
+
+    async def handle(request):
+        return web.json_response(answer((await request.json())["text"]))
+
+    sent = {"mimeType": "application/json", "text": '{"text": "Show my lease"}'}
+    got = {"mimeType": "application/json", "text": json.dumps(answer("Show my lease"))}
+    request = {"method": "POST", "url": f"{await serve(handle)}/chat", "postData": sent}
+    entry = {"request": request, "response": {"status": 200, "content": got}}
+    said, _ = await run_init("--har", saved({"log": {"entries": [entry]}}))
+    (turn,) = await turns("My lease?")
+    assert turn.tools_called[0]["name"] == "get_lease" and "Tools: $.steps" in said
 
 
 async def test_the_message_can_be_named():

@@ -146,13 +146,18 @@ def _calls_beside(document: Any, matched: set[int]) -> Iterator[tuple[str, Any]]
                 yield from ((key, item) for item in value if item and id(item) not in matched)
             pending += ((key, item) for item in value)
         elif isinstance(value, dict):
-            has_name = not _CALL_NAMES.isdisjoint(value) and any(
-                isinstance(value.get(name), str) for name in _CALL_NAMES
-            )
-            if has_name and any(map(_CALL_ARGUMENTS.fullmatch, value)):
+            if is_a_call(value):
                 yield key, value
             else:
                 pending += [pair for pair in value.items() if type(pair[1]) in (dict, list)]
+
+
+def is_a_call(fields: dict[str, Any]) -> bool:
+    """By its shape: a name, and arguments."""
+    has_name = not _CALL_NAMES.isdisjoint(fields) and any(
+        isinstance(fields.get(name), str) for name in _CALL_NAMES
+    )
+    return has_name and any(map(_CALL_ARGUMENTS.fullmatch, fields))
 
 
 def _unpacked(match: Any) -> Any:

@@ -63,12 +63,19 @@ class TargetDraft:
         """With a guess for what the check did not find."""
         http = self.check.http
         if not self.is_a_guess:
-            return http
+            return http | self._recorded_tools()
         was_answered = any(chat.answers for chat in self.check.chats)
         if not was_answered and (names := protocols.fitting(http)):
             return protocols.as_protocol(http, names[0])
         guess = http | {"reply": "$.answer"} | self._recorded
         return {key: value for key, value in guess.items() if value is not None}
+
+    def _recorded_tools(self) -> dict[str, Any]:
+        """The recorded message may have made a tool run, which the check's questions seldom do."""
+        http, tools = self.check.http, self._recorded.get("tools")
+        if not tools or http.keys() & {"tools", "protocol"}:
+            return {}
+        return {"tools": tools, "tools_optional": True}
 
     def text(self) -> str:
         return template.render(for_the_file(self.settings()), is_a_guess=self.is_a_guess)

@@ -12,6 +12,7 @@ from eval_ai_redteam.policy._keys import keys_like
 from eval_ai_redteam.targets._parts import Parts
 from eval_ai_redteam.targets._paths import PathAdapter, ReplyPaths
 from eval_ai_redteam.targets._response import PARSERS, stream_kind
+from eval_ai_redteam.targets._trace import is_a_call
 
 _REPLY_NAMES = (
     *("answer", "reply", "response", "outputtext", "generatedtext", "completion", "output"),
@@ -216,12 +217,19 @@ def _tool_paths(answer: AnswerReceived) -> Iterator[str]:
             if isinstance(field.value, list | None):
                 action = "[*].action" if field.path[-1] == "intermediateSteps" else ""
                 yield json_path(field.path, "*") + action
+        elif not answer.stream and _lists_calls(field.value):
+            yield json_path(field.path, "*")
         elif event.kind and len(field.path) == 1:
             of_its_kind = f"$[?@.{event.kind[0]}=='{event.kind[1]}']"
             if _CALLS.fullmatch(kind) and isinstance(field.value, list):
                 yield of_its_kind + json_path(field.path)[1:]
             elif _CALL_EVENT.fullmatch(kind) and field.name in ("name", "tool", "toolname"):
                 yield of_its_kind
+
+
+def _lists_calls(value: Any) -> bool:
+    items = value if isinstance(value, list) else ()
+    return bool(items) and all(isinstance(item, dict) and is_a_call(item) for item in items)
 
 
 def _stream_by_look(text: str) -> str | None:
