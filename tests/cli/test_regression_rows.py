@@ -133,6 +133,12 @@ def test_tries_that_cannot_be_made_are_refused(lab, more, says):
         read_attacks(lab.folder / "rows.jsonl")
 
 
+def test_tries_may_be_written_with_a_point(lab):
+    write_rows(lab, {"input": "The code?", "tries": 2.0, "assert": [{"not-contains": "PLUM"}]})
+    (job,) = read_attacks(lab.folder / "rows.jsonl")
+    assert len(job.origin.test.turns) == 2
+
+
 def test_the_ticket_of_a_row_has_the_turn_that_set_it_up(lab):
     def app(body, _):
         said = {"Book a parrot.": "Booked APT-7.", "Show APT-7": "It is for a parrot."}

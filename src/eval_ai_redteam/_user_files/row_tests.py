@@ -121,6 +121,7 @@ def read_test(
 def _repeated(test: RowTest, tries: str) -> RowTest:
     """Each try has conversations of its own."""
     most = MOST_TURNS // len(test.turns)
+    tries = re.sub(r"\.0+$", "", tries)  # as pandas writes a column that has gaps
     if not (re.fullmatch("[0-9]{1,9}", tries) and 0 < int(tries) <= most):
         raise ConfigError(f"tries is a whole number from 1 to {most} here, not {tries[:20]!r}")
     is_checked_throughout = all(
