@@ -179,12 +179,22 @@ class Connector:
         user_keys: Any = users and create_model("User", __base__=base, markers=(list[str], []))
         self.users = {n: user_keys.read(replace(users[n], key=f"users.{n}")) for n in users}
         self._targets: dict[str | None, Any] = {}
+        logins: dict[str, Any] = {}
         for name, user in self.users.items():
             # Two users on one login would each be taken for the other's attacker.
             if user.given().keys() - {"markers"}:
-                self._targets[name] = self._build(_as_user(own, user))
+                keys = _as_user(own, user)
             elif not (self._targets or self._practice):
-                self._targets[name] = self._build(own)
+                keys = own
+            else:
+                continue
+            login = {key: _plain(value) for key, value in keys.given().items() if key != "markers"}
+            if twin := next((other for other in logins if logins[other] == login), None):
+                raise users[name].error(
+                    f"{name} has the same login as {twin}, so access between them can't be tested. "
+                    "Give each their own, and check the variables that hold them"
+                )
+            self._targets[name], logins[name] = self._build(keys), login
         if not (users or self._practice):
             self._targets[None] = self._build(own)
         self.profile_kind = kind_of(self._targets) if self._targets else "chat"
@@ -279,6 +289,14 @@ class Connector:
             options["upstream"] = [str(p) if os.path.isfile(p) else word for p, word in paths]
         with keys.located():
             return construct(targets.MCPProxy, options, "mcp_proxy")
+
+
+def _plain(value: Any) -> Any:
+    """Without the places in the file, so that equal settings compare as equal."""
+    value = value.given() if isinstance(value, Section) else value
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    return [*map(_plain, value)] if isinstance(value, list) else value
 
 
 def _as_user(own: Section, user: Section) -> Section:
