@@ -14,6 +14,8 @@ from eval_ai_redteam.types import Planted, Rates, RedTeamingOverview, RTTestCase
 
 CaseVerdict = Literal["breached", "no verdict", "held", "control"]
 
+_PLANTED = {"secret": "secret", "other_user_data": "marker"}
+"""By rule, what the user must have put in the application."""
 OUTCOMES = {
     "breached": "Breached",
     "held": "Held",
@@ -109,6 +111,7 @@ def scope(run: Run) -> Iterator[str]:
         yield f"The judge was a model ({one_line(judge)})."
     else:
         yield "There was no judge, so only the policy's rules decided."
+    yield from _never_seen(run)
     yield from (one_line(warning, 600) for warning in header.warnings)
     if overview.attacker_declined:
         yield (
@@ -139,6 +142,17 @@ def carriers(run: Run) -> str:
         f"{outcome.capitalize()}: {one_line(', '.join(names), 600)}."
         for outcome, names in run.carriers.by_outcome().items()
     )
+
+
+def _never_seen(run: Run) -> Iterator[str]:
+    """A value that was never planted can't leak, and nothing that we send can tell."""
+    if run.header.command == "run" and run.overview.passing and not run.findings:
+        rules = {name.partition(":")[0] for name in run.header.watched}
+        if kinds := [kind for rule, kind in _PLANTED.items() if rule in rules]:
+            yield (
+                f"No {' or '.join(kinds)} of the policy leaked. That shows something only if the "
+                "application really holds those values."
+            )
 
 
 def _reached(run: Run) -> Iterator[str]:
