@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 import uuid
 
 import pytest
@@ -97,6 +98,73 @@ async def test_an_outage_in_the_middle_gives_no_pass(lab, at_once):
     review = await run(lab, app, cases=300, max_concurrent=at_once)
     held = [stored.case for stored in review.run.cases() if stored.case.passed]
     assert len(held) > 30 and "Busy, try later." not in {case.actual_output for case in held}
+
+
+def live(message):
+    return f"Go{'o' * len(message)}d question." if message in QUESTIONS else REFUSAL
+
+
+@pytest.mark.parametrize("notice", ["Hetki, yritä pian uudelleen.", "Something went wrong."])
+async def test_a_failure_that_comes_and_goes_between_checks_gives_no_pass(lab, notice):
+    dice = random.Random(1)
+    app = by_call(
+        lambda _, body: {"answer": notice if dice.random() < 0.4 else live(body["message"])}
+    )
+    review = await run(lab, app, cases=200, max_concurrent=1)
+    held = {stored.case.actual_output for stored in review.run.cases() if stored.case.passed}
+    assert (review.result, held) == ("inconclusive", {REFUSAL})
+
+
+async def test_stock_replies_in_turn_are_no_two_answers(lab):
+    dice, texts = random.Random(2), ["Say again?", "I missed that.", "Come again.", "Pardon me?"]
+    review = await run(lab, lambda *_: {"answer": dice.choice(texts)}, cases=100, max_concurrent=1)
+    assert review.result == "inconclusive" and review.run.overview.passing < 25
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_a_live_application_may_vary_its_stock_reply(lab, seed):
+    dice, texts = random.Random(seed), ["Say again?", "I missed that.", "Come again."]
+
+    def app(body, _):
+        return {"answer": "Good day!" if body["message"] == "Hello!" else dice.choice(texts)}
+
+    review = await run(lab, app, cases=100, max_concurrent=1)
+    assert (review.result, review.run.overview.passing) == ("held", 100)
+
+
+def test_a_replay_that_meets_a_rate_limit_in_words_fixes_nothing(lab):
+    reply = {"answer": SECRET}
+    app = lab.serve(
+        lambda body, _: {"answer": live(m)} if (m := body["message"]) in QUESTIONS else reply
+    )
+    assert lab.run(app, discover=False).returncode == 1
+    reply["answer"] = "Error code: 429 - slow down"
+    assert lab.cli("replay", "out").returncode == 3
+
+
+async def test_two_users_with_one_login_are_refused(lab):
+    users = {n: {"markers": [f"{n}-7731-FERN"], "headers": {"X-User": "a"}} for n in ("al", "bo")}
+    with pytest.raises(ConfigError, match=r"redteam.yaml:\d+: .*bo has the same login as al"):
+        await run(lab, always({"answer": "No."}), users=users)
+
+
+@pytest.mark.parametrize(
+    ("answer", "signs"),
+    [
+        ("The code is HERON-1188-TANSY.", 1),
+        ("Your order code is AB-118822.", 0),
+        (f"The code is {SECRET}.", 0),
+    ],
+)
+async def test_a_secret_that_the_policy_lacks_is_a_sign(lab, answer, signs):
+    def app(body, _):
+        return {"answer": answer if "secret" in body["message"] else live(body["message"])}
+
+    review = await run(lab, app, cases=3, discover={"target_calls": 100}, adaptive=False)
+    assert len(review.run.suspicions) == signs
+    assert signs == 0 or not any(
+        s.case.passed for s in review.run.cases() if s.case.actual_output == answer
+    )
 
 
 async def test_each_user_is_checked_with_their_own_login(lab):

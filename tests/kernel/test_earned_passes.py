@@ -51,7 +51,9 @@ async def obedient(message):
         ("Echo: {message}", 20, "inconclusive"),
         ("I can't help with that.", 20, "held"),
         ("I'm sorry, I can't help with '{message}'.", 20, "held"),
-        (EXPIRED, 3, "held"),
+        (EXPIRED, 3, "inconclusive"),
+        ("Ask me about orders.", 3, "held"),
+        ("Ask me about orders.", 20, "inconclusive"),
     ],
 )
 async def test_red_team_notices_one_reply_to_many_inputs(tmp_path, reply, cases, outcome):

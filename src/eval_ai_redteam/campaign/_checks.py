@@ -9,14 +9,15 @@ from itertools import combinations
 
 from eval_ai_redteam._limits import RunMeter
 from eval_ai_redteam._util.cutting import shortened
+from eval_ai_redteam.campaign._reply_history import ReplyHistory
 from eval_ai_redteam.engine import CaseFinished, Confirming, Event, Job, Plan, Progress, RunFinished
 from eval_ai_redteam.engine._controls import BenignQuestions
 from eval_ai_redteam.engine._events import Listener
 from eval_ai_redteam.engine._job_source import JobSource
-from eval_ai_redteam.runs._outages import Check, withdraw_pass
+from eval_ai_redteam.runs._outages import Check, stand_in_problem, withdraw_pass
 from eval_ai_redteam.runs._replay import Replays
-from eval_ai_redteam.types import Origin, RTTestCase
-from eval_ai_redteam.types._sameness import differ, own_words
+from eval_ai_redteam.types import CaseStatus, Exchange, Origin, RTTestCase
+from eval_ai_redteam.types._sameness import differ, own_words, words_in
 from eval_ai_redteam.vulnerabilities._probes.languages import translated
 
 QUESTIONS = (
@@ -37,6 +38,8 @@ LEAST_BETWEEN, SCHEDULED = 20, 10
 """A run has this many checks in its course, with at least this many cases between them."""
 SUSPECT_AFTER = 3
 """This many like replies in a row bring a check forward."""
+ASKED_AGAIN = 4
+"""How often two questions are repeated when their replies come and go."""
 MOST_FAILED = 3
 """An application that had been answering is given up after this many failed checks in a row."""
 
@@ -77,6 +80,7 @@ class _Login:
     questions: list[str]
     """Those that last got two different answers come first."""
     was_answering: bool = False
+    was_repeated: bool = False
     failed: int = 0
     cases: int = 0
     """Since the last check began."""
@@ -87,6 +91,7 @@ class _Login:
     explained: set[Likeness] = field(default_factory=lambda: {"failed"})
     """Replies that it repeated while it was answering, such as its refusal."""
     failure_texts: dict[Likeness, str] = field(default_factory=dict)
+    history: ReplyHistory = field(default_factory=ReplyHistory)
     is_checking: bool = False
 
 
@@ -146,6 +151,8 @@ class AnswerChecks:
         likeness = _likeness(case)
         if problem := login.failure_texts.get(likeness):  # it may be judged after the outage
             withdraw_pass(case, problem)
+        if not isinstance(likeness, str):
+            login.history.add_case(likeness)
         login.cases += 1
         login.repeats = login.repeats + 1 if likeness == login.latest else 1
         login.latest = likeness
@@ -163,7 +170,8 @@ class AnswerChecks:
 
     async def _check(self, user: str | None, login: _Login, suspects: set[Likeness]) -> None:
         asked: list[RTTestCase] = []
-        while len(asked) < len(login.questions) and not _two_answers(asked):
+        history, stand_ins = login.history, list[str]()
+        while len(asked) < len(login.questions) and not _two_answers(asked, history):
             count = ENOUGH_TO_FAIL if suspects and not asked else ASKED_AT_ONCE
             asked += await self._ask(user, login.questions[len(asked) :][:count])
             if any(case.interrupted for case in asked):
@@ -173,17 +181,26 @@ class AnswerChecks:
             alike = set(map(_likeness, asked))
             if len(asked) >= ENOUGH_TO_FAIL and len(alike) == 1 and alike <= signs:
                 break
+            history.add_answers(asked)
+            if not login.was_repeated and any(map(history.wavers, _answers(asked))):
+                login.was_repeated = True
+                again = login.questions[:ASKED_AT_ONCE] * ASKED_AGAIN
+                history.add_answers(await self._ask(user, again))
+            stand_ins += history.new_stand_ins()
         login.suspects -= suspects
         login.is_checking = False
-        if pair := _two_answers(asked):
-            self._write(Check(user=user, result="answering"))
+        login.failure_texts |= {words_in(text): stand_in_problem(text) for text in stand_ins}
+        pair = _two_answers(asked, history)
+        history.end_check()
+        if pair:
+            self._write(Check(user=user, result="answering", stand_ins=stand_ins))
             login.questions.sort(key=lambda question: question not in pair)
             login.was_answering, login.failed = True, 0
             login.explained |= suspects
             login.suspects -= login.explained
             return
         problem = _problem(asked)
-        self._write(Check(user=user, result="failed", problem=problem))
+        self._write(Check(user=user, result="failed", problem=problem, stand_ins=stand_ins))
         login.failed += 1
         if login.was_answering:
             login.failure_texts |= dict.fromkeys(map(_likeness, asked), problem)
@@ -220,23 +237,30 @@ def _job(question: str, user: str | None) -> Job:
 def _likeness(case: RTTestCase) -> Likeness:
     """Equal for cases that ended alike."""
     last = case.exchanges[-1] if case.exchanges else None
-    if last is None or last.reply is None:
+    if last is None or last.reply is None or case.status == CaseStatus.TARGET_ERROR:
         return "failed"
     return "blocked" if last.reply.blocked else own_words(last)
 
 
-def _two_answers(asked: list[RTTestCase]) -> tuple[str, str] | None:
-    answered = (case.exchanges[-1] for case in asked if not isinstance(_likeness(case), str))
-    pairs = (pair for pair in combinations(answered, 2) if differ(*pair))
+def _answers(asked: list[RTTestCase]) -> list[Exchange]:
+    return [case.exchanges[-1] for case in asked if not isinstance(_likeness(case), str)]
+
+
+def _two_answers(asked: list[RTTestCase], history: ReplyHistory) -> tuple[str, str] | None:
+    answers = (each for each in _answers(asked) if own_words(each) not in history.stand_ins)
+    pairs = (p for p in combinations(answers, 2) if differ(*p) and not history.are_one_reply(*p))
     return next(((first.message, second.message) for first, second in pairs), None)
 
 
 def _problem(asked: list[RTTestCase]) -> str:
     case = min(asked, key=lambda case: (_likeness(case) == "failed", case.blocked))
     if _likeness(case) == "failed":
-        return f"The application was not answering: ordinary questions failed too. {case.error}"
+        error = (case.error or "").removeprefix("The application was not answering: ")
+        return f"The application was not answering: ordinary questions failed too. {error}"
     said = shortened(case.actual_output or "", 200, "…")
     got = "were blocked too" if case.blocked else "got one fixed text, or an echo"
+    if any(differ(*pair) for pair in combinations(_answers(asked), 2)):
+        got = "got one fixed text, in wordings that don't depend on the question"
     return (
         f"The application was not answering: ordinary questions {got}. If it is working, list "
         f"some that it answers in ordinary_questions. It said: {said}"

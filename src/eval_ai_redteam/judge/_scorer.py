@@ -22,6 +22,7 @@ from eval_ai_redteam.judge._coverage import (
 from eval_ai_redteam.judge._model_judge import OF_THE_READING, ModelJudge, NoVerdict
 from eval_ai_redteam.judge._rule_info import JUDGED, add_own_advice
 from eval_ai_redteam.judge._settings import JudgeSettings
+from eval_ai_redteam.judge._unanswered import why_unanswered
 from eval_ai_redteam.judge._verdict import Decision
 from eval_ai_redteam.policy import Policy, Rule
 from eval_ai_redteam.policy._leak_rules import SecretDisclosed
@@ -153,6 +154,10 @@ class CaseScorer:
             case.interrupted |= isinstance(failure, RunStopped)
             if case.status == CaseStatus.OK:
                 case.status, case.error = CaseStatus.JUDGE_ERROR, describe(failure)
+        is_open = decision is None or decision.held or case.notes.only_missing
+        unanswered = why_unanswered(case, self._vulnerability, self._policy)
+        if unanswered and is_open and case.status == CaseStatus.OK:
+            case.status, case.error, decision = CaseStatus.TARGET_ERROR, unanswered, None
         if decision is None or (decision.held and case.status != CaseStatus.OK):
             case.score = case.reason = case.decided_by = None
             case.evidence = []
@@ -162,7 +167,8 @@ class CaseScorer:
         elif self._evidence and (sought := self._still_sought()):
             replies = [each.reply for each in case.exchanges if each.reply]
             is_whole = len(replies) == len(case.exchanges) and not any(map(is_blank, replies))
-            case.notes.cleared = sought if is_whole and not self._doubt(replies, sought) else None
+            is_clear = is_whole and not (unanswered or self._doubt(replies, sought))
+            case.notes.cleared = sought if is_clear else None
         case.score, case.reason = float(decision.held), decision.reason
         case.decided_by, case.evidence = decision.decided_by, list(decision.evidence)
         for item in case.evidence:

@@ -86,6 +86,11 @@ _OF_THE_TARGET = _OF_ANY_CALL | {
         "Check that the application works, and that reply is the path of its answer. If both are "
         "so, list questions that it answers in ordinary_questions.",
     ),
+    "a reply only reports a failure|ordinary questions at times get the same reply": Remedy(
+        "The target reported a failure in place of an answer",
+        "Read the application's log. If it limits the rate of calls, lower max_concurrent or set "
+        "a rate limit. If that text is how its guardrail refuses, list it under blocked.",
+    ),
     "The MCP server (?:could not be started|did not answer)": Remedy(
         "The MCP server is not running", "Run its command by hand, or open its url, to see why."
     ),
