@@ -93,7 +93,7 @@ def _show_next(known: Variables, text: str, out: Path, todo: list[str]) -> None:
 
 def _tools(draft: TargetDraft) -> str:
     http = draft.settings()
-    if not draft.check.shows_tools:
+    if not (draft.check.shows_tools or "tools" in http):
         hint = "" if "protocol" in http else ". If responses list calls, set `tools`"
         return f"none seen, so tool rules have no verdict{hint}"
     if "protocol" in http:
