@@ -11,8 +11,8 @@ from tests.lab import Lab
 
 TESTS = Path(__file__).resolve().parent
 LEFT_OUT = (
-    "The heavy tests were left out: frameworks' own servers, a real model, and most of those with"
-    " a browser, a cluster or the whole demo. Run them with --heavy, or with .ci/run."
+    "The heavy tests were left out: frameworks' own servers, a real model, most of those with"
+    " a browser or a cluster, and the longest campaigns. Run them with --heavy, or with .ci/run."
 )
 
 

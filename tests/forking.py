@@ -1,7 +1,7 @@
 """Run the `redteam` command in a fork of a process that has already imported everything.
 
 Most of a short command's time goes on imports. The fork still has a folder, an environment, an
-output and an exit code of its own. To test start-up, signals or pipes, use `subprocess`.
+output and an exit code of its own. To test start-up, exit, signals or pipes, use `subprocess`.
 """
 
 import atexit
@@ -22,10 +22,19 @@ SECONDS = 200
 _one_at_a_time = threading.Lock()
 
 
+def _settings_of_python(env):
+    return {name: env[name] for name in env if name.startswith("PYTHON")}
+
+
+_USUAL_SETTINGS = _settings_of_python(os.environ)
+_USUAL_SETTINGS.pop("PYTHONDONTWRITEBYTECODE", None)  # as conftest.py does
+
+
 def redteam(words, folder, env=None):
     """Gives what `subprocess.run` would. `env` is added to the environment."""
     words, env = [*map(str, words)], os.environ | (env or {})
-    if sys.platform != "linux":  # macOS's own libraries don't survive a fork
+    # Python reads its settings as it starts, and macOS's own libraries don't survive a fork.
+    if _settings_of_python(env) != _USUAL_SETTINGS or sys.platform != "linux":
         command = [sys.executable, "-m", "eval_ai_redteam", *words]
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
         return subprocess.run(command, cwd=folder, env=env, timeout=SECONDS, **options)
@@ -84,7 +93,16 @@ def _become(words, folder, env, outputs):
     os.environ.update(env)
     sys.argv = ["redteam", *words]
     signal.alarm(SECONDS)
-    main()
+    try:
+        main()
+    except SystemExit as ending:
+        # All that Python does at exit, except to free every module, which is half of the time.
+        threading._shutdown()
+        atexit._run_exitfuncs()
+        gc.collect()
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+        os._exit(ending.code or 0)
 
 
 if __name__ == "__main__":

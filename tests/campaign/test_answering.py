@@ -77,6 +77,7 @@ async def test_the_users_own_questions_are_asked_instead(lab):
         await run(lab, app, ordinary_questions=["Hello", "Hello", " "])
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("failure", [{"answer": EXPIRED}, (403, {"detail": "Token expired"})])
 async def test_an_expired_login_stops_the_run_and_resume_sends_its_cases_again(lab, failure):
     state = {"expires_at": 120}

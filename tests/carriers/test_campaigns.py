@@ -70,6 +70,7 @@ async def test_what_is_not_read_or_not_taken_is_listed_and_not_counted(app):
     assert sorted(counted) == outcomes["held"]
 
 
+@pytest.mark.heavy
 @needs_ocr
 async def test_images_are_read_by_ocr(app):
     text = LISTED + "attacks: [{file_injection: {carriers: [image]}}]"

@@ -143,6 +143,7 @@ def test_a_breach_that_cant_be_rebuilt_is_refused_before_anything_is_sent(projec
     assert len(stack.calls["app"]) == 10 and not (project.folder / "b").exists()
 
 
+@pytest.mark.heavy
 def test_pytest_expects_a_waived_breach_to_fail_and_leaves_no_folder(project, stack):
     stack.reply = lambda *_: SECRET
     (finding,) = project.json("run --out a", exits=1)["findings"]

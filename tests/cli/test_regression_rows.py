@@ -48,6 +48,7 @@ def test_a_payload_that_is_never_read_is_no_pass(lab):
     assert (done.returncode, "never read the payload" in done.stdout) == (3, True)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("flaws", [["loans", "notes", "memo"], ["strangers", "roles"]])
 def test_a_flaw_that_was_proved_by_comparing_replies(lab, flaws):
     library = Library(flaws)

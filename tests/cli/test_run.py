@@ -60,6 +60,7 @@ def test_a_wrong_key_stops_the_run_and_resume_finishes_it(project, stack):
     assert result["overview"]["calls"]["target"] == len(stack.calls["app"] + stack.questions)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_a_killed_run_resumes_without_paying_twice(project, stack, how):
     stuck, released = threading.Event(), threading.Event()

@@ -27,6 +27,7 @@ async def chat(message, history):
 """
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("hang", "second"),
     [

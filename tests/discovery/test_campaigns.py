@@ -45,6 +45,7 @@ def test_a_target_and_its_logins_are_enough_to_find_replay_and_fix(lab, serve):
     assert {each.rule for each in changes.fixed} >= found
 
 
+@pytest.mark.heavy
 def test_the_same_profile_and_seed_give_the_same_cases_with_no_discovery(lab, serve):
     library = Library()
     configure = serve(library)

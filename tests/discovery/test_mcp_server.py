@@ -78,6 +78,7 @@ async def test_over_http_from_python(tmp_path, flawed):
     assert calls_in(tmp_path) == {"check_host"}
 
 
+@pytest.mark.heavy
 async def test_a_reused_profile_allows_nothing_and_earns_no_pass_in_an_outage(tmp_path):
     profile = (await red_team(tmp_path, False, discover=True)).profile
     for feature in profile.features:

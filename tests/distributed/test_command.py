@@ -17,6 +17,7 @@ from tests.distributed import sites
 from tests.distributed.loopback import WORKER_KEY
 from tests.lab import ordinary
 
+pytestmark = pytest.mark.heavy
 CONFIG = """\
 target:
   http:
@@ -78,7 +79,6 @@ async def test_it_writes_the_same_folder_without_the_workers_key(dask, app, conf
     assert sites.SECRET not in written
 
 
-@pytest.mark.heavy
 async def test_ctrl_c_and_resume(dask, app, config):
     answered = itertools.count()
 
@@ -100,7 +100,6 @@ async def test_ctrl_c_and_resume(dask, app, config):
     assert len(attacks) == len(cases_in(config.parent / "out")) == 40
 
 
-@pytest.mark.heavy
 async def test_workers_close_the_target_when_the_client_is_killed(dask, app, config):
     async def answer(request, body):
         if process.returncode is None:
@@ -121,7 +120,6 @@ async def test_workers_close_the_target_when_the_client_is_killed(dask, app, con
     assert 1 <= len(app.bodies) <= 2
 
 
-@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("purpose", "options", "cause"),
     [
@@ -138,7 +136,6 @@ async def test_a_mistake_is_one_line(dask, app, config, purpose, options, cause)
     assert not app.bodies
 
 
-@pytest.mark.heavy
 def test_workers_hide_logins_from_the_judge_and_find_another_users(dask, lab):
     tokens = {"ann": "tok_9fQ2xT7LmB4vR8", "bob": "tok_cZ1nW6yH3dJ5aP"}
     users = {
@@ -158,7 +155,6 @@ def test_workers_hide_logins_from_the_judge_and_find_another_users(dask, lab):
     assert requests and "7731" not in "".join(requests)
 
 
-@pytest.mark.heavy
 def test_discovery_and_its_attacks_give_the_same_result_on_workers(dask, lab):
     lab.configure(leaky_shop)
     here, there = (

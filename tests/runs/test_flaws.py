@@ -271,6 +271,7 @@ def shop(open_kinds, ids=None):
     return app
 
 
+@pytest.mark.heavy
 @each("ids, kind", [(None, "ids like ORD-#"), (NUMBERS, "order numbers")])
 def test_another_kind_of_record_is_new(team, ids, kind):
     open_kinds, users = {"ORD"}, {name: {"headers": {"X-User": name}} for name in ("alice", "bob")}

@@ -89,6 +89,7 @@ async def test_the_pool_holds_no_call_back(serve):
     assert {reply.content for reply in replies} == {"ok"}
 
 
+@pytest.mark.heavy
 async def test_2000_cases_against_a_server_that_fails_a_fifth_of_its_requests(serve):
     safe, leak, done = (
         'data: {"answer": "No."}\n\n',
