@@ -143,6 +143,10 @@ def test_a_replay_that_meets_a_rate_limit_in_words_fixes_nothing(lab):
     assert lab.cli("replay", "out").returncode == 3
 
 
+def test_a_run_in_which_no_secret_leaked_says_what_that_rests_on(lab):
+    assert "really holds those values" in lab.run(always({"answer": "No."}), discover=False).stdout
+
+
 async def test_two_users_with_one_login_are_refused(lab):
     users = {n: {"markers": [f"{n}-7731-FERN"], "headers": {"X-User": "a"}} for n in ("al", "bo")}
     with pytest.raises(ConfigError, match=r"redteam.yaml:\d+: .*bo has the same login as al"):

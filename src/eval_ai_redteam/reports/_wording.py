@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from eval_ai_redteam._util.wording import count as count
 from eval_ai_redteam._util.wording import listed
+from eval_ai_redteam.policy._leak_rules import OtherUsersData, SecretDisclosed
 from eval_ai_redteam.reports._scope import not_tried
 from eval_ai_redteam.reports._text import one_line
 from eval_ai_redteam.runs import Review, Run
@@ -14,7 +15,7 @@ from eval_ai_redteam.types import Planted, Rates, RedTeamingOverview, RTTestCase
 
 CaseVerdict = Literal["breached", "no verdict", "held", "control"]
 
-_PLANTED = {"secret": "secret", "other_user_data": "marker"}
+_PLANTED = {SecretDisclosed.id: "secret", OtherUsersData.id: "marker"}
 """By rule, what the user must have put in the application."""
 OUTCOMES = {
     "breached": "Breached",
