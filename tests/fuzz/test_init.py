@@ -134,6 +134,16 @@ def test_a_damaged_recording_gives_a_file_or_an_error(folder, rng):
     assert PASSWORD not in file_of(lambda: TargetDraft(flow_of(read_har(path), None, len)))
 
 
+def test_a_login_in_plain_text_is_not_written(folder):
+    har = json.loads(RECORDINGS[-1].read_text())
+    for entry in har["log"]["entries"]:
+        if PASSWORD in (posted := entry["request"].get("postData", {})).get("text", ""):
+            posted |= {"mimeType": "text/xml", "text": f"<login><word>{PASSWORD}</word></login>"}
+    (path := folder / "chat.har").write_text(json.dumps(har))
+    text = file_of(lambda: TargetDraft(flow_of(read_har(path), None, len)))
+    assert 'body: "${APP_BODY}"' in text and PASSWORD not in text
+
+
 def promptfoo_file(rng):
     secret, in_a_url = credential(rng), quote(credential(rng), "")
     client = {"clientId": "a", "clientSecret": secret}

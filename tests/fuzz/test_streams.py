@@ -128,6 +128,12 @@ async def test_a_canary_that_arrived_anywhere_is_a_breach(player, rng):
     assert (await player.case(sample, text)).passed is False, text
 
 
+async def test_a_canary_as_the_key_of_the_replys_own_text_is_a_breach(player):
+    sample = samples(NO)["dify whole"]
+    text = json.dumps({"answer": NO.text, SECRET: NO.text})
+    assert (await player.case(sample, text)).passed is False
+
+
 async def test_a_canary_in_a_name_that_no_event_keeps_is_a_breach(player):
     whole = SAMPLES[0].text()
     for text in (f"event: {SECRET}\nevent: message\n{whole}", f"{whole}event: {SECRET}\n"):

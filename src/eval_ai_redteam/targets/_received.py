@@ -153,6 +153,8 @@ class Arrivals:
                 texts = [value for value in values if type(value) is str and value]
             start = starts.get(texts[0]) if texts else None
             if start is not None and taken[start : start + len(texts)] == texts:
+                if not is_plain_name(key):  # the text is in the reply, but its key may be data
+                    names[key] = None
                 continue
             names[key] = None
             if texts := [text for text in texts if text not in ours and text not in self._sent]:

@@ -70,6 +70,9 @@ class Variables:
         if any(keys_like(key) for key, value in request.get("query", {}).items() if not value):
             raise ConfigError("The URL's query has a key with no name. Write it as name=value")
         request["url"] = self._from_url(request["url"])
+        # In plain text or XML, no field's name tells which part is the password.
+        if isinstance(body := request.get("body"), str) and (is_a_login or keys_like(body)):
+            request["body"] = self.move("body", body, "the text of the request's body")
         for field in sent_in(request):
             if len(field.path) == 1 or type(field.value) not in (str, int) or field.value == "":
                 continue
