@@ -1,4 +1,4 @@
-"""The whole suite runs without its heavy tests. A named file or folder runs whole."""
+"""The whole suite runs in parallel, without its heavy tests. A named file or folder runs whole."""
 
 import gc
 import os
@@ -14,6 +14,7 @@ LEFT_OUT = (
     "The heavy tests were left out: frameworks' own servers, a real model, most of those with"
     " a browser or a cluster, and the longest campaigns. Run them with --heavy, or with .ci/run."
 )
+MOST_WORKERS = 8
 
 
 def pytest_addoption(parser):
@@ -26,6 +27,18 @@ def is_whole_suite(config):
 
 def leaves_heavy_out(config):
     return is_whole_suite(config) and not (config.option.heavy or config.option.markexpr)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """As `addopts`, `-n` would slow a single file down, and fail where xdist is not loaded."""
+    option = config.option
+    is_open = getattr(option, "numprocesses", 0) is None and not hasattr(config, "workerinput")
+    if is_open and is_whole_suite(config) and not (option.usepdb or option.capture == "no"):
+        # Many tests wait on a socket or a timer, but a page's timers need a core that is free.
+        option.numprocesses = min((os.cpu_count() or 1) + (not option.heavy), MOST_WORKERS)
+    if getattr(option, "dist", None) == "no" and option.numprocesses:
+        option.dist, option.loadscopereorder = "loadfile", False  # a file shares its fixtures
 
 
 def pytest_configure():
