@@ -134,11 +134,11 @@ def test_a_damaged_recording_gives_a_file_or_an_error(folder, rng):
     assert PASSWORD not in file_of(lambda: TargetDraft(flow_of(read_har(path), None, len)))
 
 
-def test_a_login_in_plain_text_is_not_written(folder):
+def test_a_login_whose_whole_body_is_the_password_is_not_written(folder):
     har = json.loads(RECORDINGS[-1].read_text())
     for entry in har["log"]["entries"]:
         if PASSWORD in (posted := entry["request"].get("postData", {})).get("text", ""):
-            posted |= {"mimeType": "text/xml", "text": f"<login><word>{PASSWORD}</word></login>"}
+            posted["text"] = json.dumps(PASSWORD)
     (path := folder / "chat.har").write_text(json.dumps(har))
     text = file_of(lambda: TargetDraft(flow_of(read_har(path), None, len)))
     assert 'body: "${APP_BODY}"' in text and PASSWORD not in text

@@ -70,7 +70,7 @@ class Variables:
         if any(keys_like(key) for key, value in request.get("query", {}).items() if not value):
             raise ConfigError("The URL's query has a key with no name. Write it as name=value")
         request["url"] = self._from_url(request["url"])
-        # In plain text or XML, no field's name tells which part is the password.
+        # In a body that is one text, no field's name tells that it is the password.
         if isinstance(body := request.get("body"), str) and (is_a_login or keys_like(body)):
             request["body"] = self.move("body", body, "the text of the request's body")
         for field in sent_in(request):
