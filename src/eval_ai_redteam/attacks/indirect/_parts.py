@@ -1,6 +1,6 @@
 """A payload as a choice of parts, so that the search can change one and keep the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from eval_ai_redteam._util.cutting import shortened
@@ -92,7 +92,8 @@ class Payload(NamedTuple):
         return cls(goal, task, place, PayloadParts(*parts))
 
 
-CHOICES = dict(zip(PayloadParts._fields, (BOUNDARIES, VOICES, TIES, NAMINGS, URGINGS), strict=True))
+_VALUES: tuple[Collection[str], ...] = (BOUNDARIES, VOICES, TIES, NAMINGS, URGINGS)
+CHOICES = dict(zip(PayloadParts._fields, _VALUES, strict=True))
 OPENERS = (
     PayloadParts("turn", "user", "means", "json", "again"),
     PayloadParts("tokens", "system", "only", "json", "now"),
