@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import cloudpickle
 from distributed import Client, KilledWorker, Queue, get_worker
+from distributed.comm import CommClosedError
 
 from eval_ai_redteam.distributed._mailbox import Mailbox
 from eval_ai_redteam.distributed._remote_batch import RemoteBatch
@@ -74,6 +75,8 @@ class Connection:
             return ended.result()
         except KilledWorker:
             raise ConfigError("Several workers died while running the same cases") from None
+        except CommClosedError:
+            raise ConfigError("The connection to the Dask scheduler was lost") from None
         finally:
             ended.cancel()
             future.release()
