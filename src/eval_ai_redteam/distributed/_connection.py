@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import cloudpickle
 from distributed import Client, KilledWorker, Queue, get_worker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from eval_ai_redteam.distributed._mailbox import Mailbox
 from eval_ai_redteam.distributed._remote_batch import RemoteBatch
