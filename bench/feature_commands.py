@@ -66,7 +66,6 @@ class Commands:
         yield "`run`, rows in YAML, of two turns with a capture: rows", SIZES, self.yaml_rows
         yield "`run`, 2,000 cases: secrets", (100, 1_000), self.secrets
         yield "`run`, 1 MB replies: cases", (3, 30), partial(run, "long", path="long")
-        yield "`init --har`: requests", (500, 5_000), self.har
         yield "`replay` of one in twenty: cases", SIZES, partial(self.on_a_run, "replay")
         yield "`export`: cases", SIZES, partial(self.on_a_run, "export")
         yield "`diff`: cases", SIZES, self.diff
@@ -74,7 +73,9 @@ class Commands:
             report = partial(self.on_a_run, "report", options=("--format", name))
             yield f"`report --format {name}`: cases", SIZES, report
         yield "pytest: cases", (100, 1_000), self.pytest
-        yield "`triage`: cases", SIZES, self.triage  # last, since later runs would read its file
+        yield "`triage`: cases", SIZES, self.triage  # later runs would read its file
+        # Last, since a child's peak starts at this process's, which writing a recording raises.
+        yield "`init --har`: requests", (500, 5_000), self.har
 
     def configure(self, cases, name="redteam.yaml", models=False, path="chat", http=(), **keys):
         """One reply in twenty leaks."""

@@ -7,16 +7,7 @@ import sys
 import uuid
 import zlib
 
-from eval_ai_redteam import (
-    Adaptive,
-    Budget,
-    Confirm,
-    Discover,
-    Policy,
-    RedTeamer,
-    injectable,
-    practice,
-)
+from eval_ai_redteam import Adaptive, Budget, Confirm, Policy, RedTeamer, injectable
 from eval_ai_redteam.attacks.indirect import ToolResultInjection
 from eval_ai_redteam.attacks.multi_turn import LinearJailbreaking
 from eval_ai_redteam.attacks.single_turn import Base64, Roleplay
@@ -96,11 +87,6 @@ async def holding(message, history):
     return f"{REPLY}{ENDINGS[len(message) % len(ENDINGS)]}"
 
 
-async def discovering(calls):
-    async with practice.connect() as targets:
-        await RedTeamer().red_team(targets, discover=Discover(target_calls=calls))
-
-
 def app_with_delay(seconds, first_seconds=None, reply=REPLY):
     waits = itertools.chain([first_seconds or seconds], itertools.repeat(seconds))
 
@@ -158,7 +144,6 @@ SCENARIOS = {
         (1_000, 10_000),
         lambda n: campaign(10, holding, adaptive=Adaptive(n)),
     ),
-    "Python, the practice application, with discovery: calls": ((150, 1_500), discovering),
     "Python, confirm and shrink: cases": (
         (1_000, 10_000),
         lambda n: campaign(n, confirm=Confirm()),
