@@ -2,6 +2,7 @@
 
 import inspect
 import tomllib
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
@@ -16,7 +17,7 @@ def described(
     properties: Mapping[str, Any], tables: Iterable[str], defaults: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Of several tables that describe a key, the first counts."""
-    entries = {key: entry for name in reversed([*tables]) for key, entry in _table(name).items()}
+    entries = ChainMap(*(_tables().get(name, {}) for name in tables))
     found = {}
     for key, schema in properties.items():
         entry = entries.get(key, {})
@@ -38,10 +39,6 @@ def _defaults(cls: type) -> dict[str, Any]:
     if issubclass(cls, BaseModel):
         return {field.alias or name: field.default for name, field in cls.model_fields.items()}
     return {name: option.default for name, option in inspect.signature(cls).parameters.items()}
-
-
-def _table(name: str) -> dict[str, Any]:
-    return dict(_tables().get(name, {}))
 
 
 @cache
