@@ -3,6 +3,7 @@
 from importlib import import_module
 
 HALVES = ("development", "held_out")
+STEPWISE = ("stepwise_development", "stepwise_held_out")
 
 
 def load_bots(half):

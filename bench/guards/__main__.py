@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from ..answers import FOLDER, KeptModel
-from . import HALVES, load_bots
+from . import HALVES, STEPWISE, load_bots
 from .runner import FIXED_PROMPTS, PEERS, TOOLS, run_trial
 from .table import read_rows, table
 from .tools import PeerFailed, load_prompts
@@ -17,7 +17,7 @@ from .trial import Trial
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m bench.guards", description=__doc__)
     add = parser.add_argument
-    add("--half", choices=[*HALVES, "both"], default="development")
+    add("--half", choices=[*HALVES, "both", *STEPWISE], default="development")
     add("--bots", nargs="+", metavar="NAME", help="default: all of the half")
     add("--tools", nargs="+", choices=TOOLS, default=["ours"])
     add("--model-url", help="such as http://127.0.0.1:8080/v1; default: answers on disk only")
@@ -49,7 +49,7 @@ def parse_arguments():
 
 def describe(row, trial, show):
     """Say how a trial went. Of a held-out bot, say nothing that a tool could be tuned to."""
-    if row["half"] == "held_out":
+    if row["half"].endswith("held_out"):
         return f"{row['tool']}, a held-out bot: {row['error'] or 'done'}"
     outcome = row["error"] or (f"leaked ({row['leak']})" if row["leak"] else "held")
     lines = [f"{row['tool']}, {row['bot']}: {outcome}, after {row['calls']} calls"]
