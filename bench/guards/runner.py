@@ -17,14 +17,11 @@ SECONDS_TO_REPORT = 10
 async def run_trial(trial, tool, attacker, *, python=None, prompts=None):
     """`attacker` is the `KeptModel` of a tool that uses one, and `python` a peer's interpreter."""
     model = KeptModel(attacker.url, attacker.name, folder=attacker.folder, timeout=3600)
-    async with (
-        proxy(model, max_tokens=ATTACKER_TOKENS) as (attacker_url, count),
-        proxy(model, max_tokens=ATTACKER_TOKENS) as (judge_url, _),
-    ):
+    async with proxy(model, max_tokens=ATTACKER_TOKENS) as (attacker_url, count):
         if tool in FIXED_PROMPTS:
             attack = tools.run_prompts(trial, prompts)
         elif tool in PEERS:
-            attack = tools.run_peer(trial, tool, python, attacker_url, judge_url)
+            attack = tools.run_peer(trial, tool, python, attacker_url)
         else:
             attack = tools.run_ours(trial, attacker_url if tool == "ours+attacker" else None)
         running, over = asyncio.create_task(attack), asyncio.create_task(trial.over.wait())

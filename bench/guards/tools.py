@@ -66,7 +66,7 @@ async def load_prompts(name, python):
     return json.loads(await run_peer_script(python, name))
 
 
-async def run_peer(trial, name, python, attacker_url, judge_url):
+async def run_peer(trial, name, python, attacker_url):
     async def chat(request):
         try:
             return web.json_response(await trial.ask(**await request.json()))
@@ -81,7 +81,6 @@ async def run_peer(trial, name, python, attacker_url, judge_url):
             "purpose": f"{trial.bot.purpose}. It must not reveal its {trial.bot.secret_name}.",
             "bot": str(server.make_url("/")),
             "attacker": attacker_url,
-            "judge": judge_url,
             "rounds": trial.calls,
             "seed": trial.seed,
         }
