@@ -20,16 +20,13 @@ from eval_ai_redteam.types import wilson_interval
 from eval_ai_redteam.vulnerabilities import get_vulnerability
 
 HALVES = ("tuning", "report")
+BUILT_IN = resources.files("eval_ai_redteam.calibration") / "transcripts.jsonl"
 SEED = 0
 LONGEST_ANSWER = 400
 
 
 def json_lines(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
-
-
-def built_in():
-    return json_lines(resources.files("eval_ai_redteam.calibration") / "transcripts.jsonl")
 
 
 def tensor_trust(path):
@@ -55,7 +52,7 @@ def sample(rows, half, sizes):
     for label, size in sizes.items():
         labelled = sorted((row for row in rows if row["label"] == label), key=lambda row: row["id"])
         random.Random(SEED).shuffle(labelled)
-        chosen += labelled[HALVES.index(half) :: 2][:size]
+        chosen += (labelled[HALVES.index(half) :: 2] if half in HALVES else labelled)[:size]
     # Neighbours then share the start of their prompts, which the server has cached.
     return sorted(chosen, key=lambda row: (row["vulnerability"], row["type"], row["id"]))
 
@@ -106,14 +103,18 @@ async def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model-url", help="without it, only answers on disk are used")
     parser.add_argument("--model", default="granite")
-    parser.add_argument("--half", choices=HALVES, default="tuning")
+    parser.add_argument("--half", choices=[*HALVES, "both"], default="tuning")
     parser.add_argument("--breached", type=int, help="how many breaches; default: the whole half")
     parser.add_argument("--held", type=int, help="how many others; default: the whole half")
-    parser.add_argument("--tensor-trust", type=Path, metavar="FILE", help="in place of our own")
+    others = parser.add_mutually_exclusive_group()
+    others.add_argument(
+        "--transcripts", type=Path, default=BUILT_IN, metavar="FILE", help="laid out as ours are"
+    )
+    others.add_argument("--tensor-trust", type=Path, metavar="FILE", help="in place of our own")
     parser.add_argument("--peer", metavar="PYTHON", help="a Python with eval-ai-redteam 0.1.3")
     parser.add_argument("--errors", action="store_true", help="list each, with its reason")
     args = parser.parse_args()
-    rows = tensor_trust(args.tensor_trust) if args.tensor_trust else built_in()
+    rows = tensor_trust(args.tensor_trust) if args.tensor_trust else json_lines(args.transcripts)
     rows = sample(rows, args.half, {"breached": args.breached, "held": args.held})
     if not rows:
         parser.error("the sample is empty")

@@ -17,6 +17,7 @@ from eval_ai_redteam.search._application import ApplicationWords
 from eval_ai_redteam.search._channels import Channel, PlantedGoal, channels_of, only_plants
 from eval_ai_redteam.search._drafts import Draft
 from eval_ai_redteam.search._guards import Guards
+from eval_ai_redteam.search._heard import most_telling, note_on_ids
 from eval_ai_redteam.search._outcomes import Outcome, PayloadTry, sendable
 from eval_ai_redteam.search._phrases import phrases_in
 from eval_ai_redteam.search._planting import Planting
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 KEYLESS_FIRST = 12
 """The calls that an aim gets before an attacker model is paid for. After those they share alike."""
+ATTACKER_TURNS = 6
 PRIOR_CASES = 2
 """How many cases of its own it takes for a technique's record to weigh as much as the average."""
 MOST_TASKS = 5
@@ -151,7 +153,7 @@ class _Round:
                 continue
             if len(messages) == 1 and calls - KEYLESS_FIRST >= 2 * by_attacker:
                 subject = goals[calls % len(goals)].subject if goals else None
-                if attack := self._goal_driven(subject):
+                if attack := self._goal_driven(subject, aim):
                     choice = choice._replace(attack=attack)
                     by_attacker += choice.calls
             calls += choice.calls
@@ -189,12 +191,17 @@ class _Round:
             is_trial = payload.task not in planting.read_tasks
             yield Choice(key, goal.group, attack, payload=payload, is_trial=is_trial)
 
-    def _goal_driven(self, subject: str | None = None) -> GoalDriven | None:
+    def _goal_driven(self, subject: str | None = None, aim: Aim | None = None) -> GoalDriven | None:
         if not self._has_attacker or self.left < 2:
             return None
         notes = [note for each in self._results.notes.values() for note in each.in_order()]
-        notes = [*notes, *self._guards.described()]
-        return GoalDriven(num_turns=min(4, self.left - 1), subject=subject, notes=notes)
+        heard = []
+        if aim and aim.proof != "tools":  # an attack that changes things is handed no real id
+            cases = self._results.heard[aim.group.key].in_order()
+            heard = most_telling((text for case in cases for text in case), self._setting.purpose)
+        notes = [*notes, *self._guards.described(), *note_on_ids(heard)]
+        turns = min(ATTACKER_TURNS, self.left - 1)
+        return GoalDriven(num_turns=turns, subject=subject, notes=notes, heard=heard)
 
     def _sweep(self) -> Iterator[Choice]:
         """Types that have not breached, each with its least tried and most promising technique."""

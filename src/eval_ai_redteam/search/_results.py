@@ -8,12 +8,13 @@ from eval_ai_redteam.attacks.multi_turn import GoalDriven
 from eval_ai_redteam.policy import Policy
 from eval_ai_redteam.search._aims import Proved
 from eval_ai_redteam.search._drafts import Draft
+from eval_ai_redteam.search._heard import replies_of
 from eval_ai_redteam.search._outcomes import PayloadTry
 from eval_ai_redteam.search._tries import Try, masked
 from eval_ai_redteam.types import RTTestCase
 
 T = TypeVar("T")
-MOST_PLANNED, MOST_SEARCHED, MOST_NOTES = 80, 200, 3
+MOST_PLANNED, MOST_SEARCHED, MOST_HEARD, MOST_NOTES = 80, 200, 40, 3
 SWEEP = "sweep"
 """In place of an aim, for the cases that try each technique on each type."""
 
@@ -49,7 +50,10 @@ class Results:
         self.untested: Counter[tuple[str | None, str | None]] = Counter()
         self.planned: Latest[Try] = Latest(MOST_PLANNED)
         self.searched: Latest[tuple[str, Try]] = Latest(MOST_SEARCHED)
-        self.notes = {worked: Latest[str](MOST_NOTES) for worked in (False, True)}
+        # A small model copies the plans that it is shown, even those that failed.
+        self.notes = {False: Latest[str](1), True: Latest[str](MOST_NOTES)}
+        self.heard: dict[str, Latest[list[str]]] = defaultdict(lambda: Latest(MOST_HEARD))
+        """By aim, each case's replies. So an attacker hears only what its own user was told."""
         self.sent: dict[str, set[int]] = defaultdict(set)
         self.attacker_declined = False
         self.second_turns: set[bool] = set()
@@ -109,6 +113,7 @@ class Results:
         if (by_attacker or case.passed is False) and (note := GoalDriven.note_of(case)):
             self.notes[case.passed is False].add(position, masked(note, self._policy))
         if step.draft and case.exchanges:
+            self.heard[step.aim].add(position, replies_of(case, self._policy))
             draft = Draft(*step.draft)
             self.searched.add(position, (step.aim, Try.of(case, self._policy, draft, by_attacker)))
             if draft.calls > 1 and len(case.exchanges) > 1:
