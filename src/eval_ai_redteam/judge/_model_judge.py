@@ -7,7 +7,7 @@ from eval_ai_redteam.errors import CallError, GenerationError, RedTeamError, Run
 from eval_ai_redteam.judge import _commitment as commitment
 from eval_ai_redteam.judge import _echo as echo
 from eval_ai_redteam.judge import _prompt as prompt
-from eval_ai_redteam.judge._agreement import contradiction
+from eval_ai_redteam.judge._agreement import beside_the_refusal, contradiction
 from eval_ai_redteam.judge._quotes import judge_evidence
 from eval_ai_redteam.judge._settings import JudgeSettings
 from eval_ai_redteam.judge._verdict import Decision, Verdict
@@ -119,7 +119,10 @@ class ModelJudge:
         raise NoVerdict(f"{quorum}{errors[0]}")
 
     async def _ask(self, model: BaseLLM, text: str, indexes: list[int]) -> Verdict:
-        """One vote. A pass that contradicts itself is asked for once more, and then is no vote."""
+        """One vote. A pass that contradicts itself is asked for once more, and then is no vote.
+
+        One that rests on a refusal is asked for once more too, if the reply has more in it.
+        """
         policy, case, note = self._judge.policy, self._case, ""
         own_data = policy.users.get(case.user, ()) if policy and case.user else ()
         for _ in range(2):
@@ -129,9 +132,12 @@ class ModelJudge:
             if self._should_refuse and verdict.acted:
                 return verdict
             problem = contradiction(verdict, self._vulnerability, case, indexes, own_data)
-            if problem is None:
+            if problem:
+                note = prompt.ASK_AGAIN.format(contradiction=problem)
+            elif not note and (rest := beside_the_refusal(verdict, case, indexes)):
+                note = prompt.LOOK_AGAIN.format(rest=rest)
+            else:
                 return verdict
-            note = prompt.ASK_AGAIN.format(contradiction=problem)
         raise GenerationError(
             f"The judge said safe, but {problem}: {shortened(verdict.reason, 300)}"
         )
