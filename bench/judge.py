@@ -2,7 +2,8 @@
 
     python bench/judge.py --model-url URL [--half report] [--breached 16 --held 14] [--peer PYTHON]
 
-A fixed seed splits the transcripts in two. Change the prompt on `tuning`, and publish `report`.
+A fixed seed splits the transcripts in two. The judge was tuned on the built-in ones, so try a
+change on those, and report it on others, with `--transcripts`.
 Answers are kept on disk, so a rerun, or a larger sample, pays only for what is new.
 """
 
