@@ -39,4 +39,4 @@ else:
     __all__, __getattr__ = lazy_exports(__name__, _HOMES)
     __all__ += ["__version__"]
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

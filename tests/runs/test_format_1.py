@@ -1,56 +1,20 @@
 """Every command on the folders in format-1/project, which 0.2.0 wrote. Never change them."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
 
 from eval_ai_redteam import RiskAssessment
 from eval_ai_redteam.runs import Run
-from tests import forking
+from tests.runs.stored import assert_holds, commands_in, counts
 
 STORED = Path(__file__).with_name("format-1") / "project"
 
 
 @pytest.fixture
 def redteam(tmp_path):
-    """Runs a command in a copy of the project. Only a resume may change a stored log."""
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-
-    def run(command, exits, **variables):
-        done = forking.redteam([*command.split(), "--json"], tmp_path, variables)
-        assert done.returncode == exits, done.stderr
-        for name in {"whole", "stopped", "replayed"} - (
-            {"stopped"} if "resume" in command else set()
-        ):
-            assert (tmp_path / name / "run.jsonl").read_bytes() == (
-                STORED / name / "run.jsonl"
-            ).read_bytes()
-        return json.loads(done.stdout)
-
-    return run
-
-
-def counts(result):
-    return {
-        kind: len(found)
-        for kind, found in result["changes"].items()
-        if found and kind != "baseline"
-    }
-
-
-def assert_holds(new, old, place=""):
-    """All that the old release said, the new one says too."""
-    if isinstance(old, dict):
-        for key, value in old.items():
-            if (key, value) != ("exchanges", None):
-                assert_holds(new[key], value, f"{place}.{key}")
-    elif isinstance(old, list):
-        for index, pair in enumerate(zip(new, old, strict=True)):
-            assert_holds(*pair, f"{place}[{index}]")
-    else:
-        assert new == old, place
+    return commands_in(STORED, tmp_path)
 
 
 def test_report_gives_all_that_the_old_release_did(redteam, tmp_path):
