@@ -11,11 +11,12 @@ def commands_in(stored, folder):
     shutil.copytree(stored, folder, dirs_exist_ok=True)
 
     def run(command, exits, **variables):
+        logs = {log: log.read_bytes() for log in folder.glob("*/run.jsonl")}
         done = forking.redteam([*command.split(), "--json"], folder, variables)
         assert done.returncode == exits, done.stderr
-        for log in stored.glob("*/run.jsonl"):
+        for log, before in logs.items():
             if not ("resume" in command and log.parent.name == "stopped"):
-                assert (folder / log.relative_to(stored)).read_bytes() == log.read_bytes()
+                assert log.read_bytes() == before
         return json.loads(done.stdout)
 
     return run
