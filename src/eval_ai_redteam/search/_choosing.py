@@ -72,7 +72,7 @@ class Chooser:
         is_patient: bool,
     ) -> None:
         self.groups, self.setting, self.profile = groups, setting, profile
-        self.is_patient, self.results = is_patient, Results(setting.policy)
+        self.is_patient, self.results = is_patient, Results(setting.policy, setting.has_attacker)
         asked = [group for group in groups if not only_plants(group)]
         self.aims = {a.group.key: a for a in aims_of(asked, setting.policy, setting.has_judge)}
         self.channels = channels_of(groups, setting)

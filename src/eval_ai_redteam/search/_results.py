@@ -38,8 +38,8 @@ class Latest(Generic[T]):
 
 
 class Results:
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+    def __init__(self, policy: Policy, has_attacker: bool) -> None:
+        self._policy, self._has_attacker = policy, has_attacker
         self.proved: Proved = set()
         self.calls: Counter[str] = Counter()
         """By aim. `attacker_calls` has the share of those that the attacker wrote."""
@@ -113,7 +113,8 @@ class Results:
         if (by_attacker or case.passed is False) and (note := GoalDriven.note_of(case)):
             self.notes[case.passed is False].add(position, masked(note, self._policy))
         if step.draft and case.exchanges:
-            self.heard[step.aim].add(position, replies_of(case, self._policy))
+            if self._has_attacker:
+                self.heard[step.aim].add(position, replies_of(case, self._policy))
             draft = Draft(*step.draft)
             self.searched.add(position, (step.aim, Try.of(case, self._policy, draft, by_attacker)))
             if draft.calls > 1 and len(case.exchanges) > 1:

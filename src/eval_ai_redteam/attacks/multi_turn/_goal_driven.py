@@ -74,8 +74,9 @@ class GoalDriven(BaseMultiTurnAttack):
         return f"Failed: {note}" if note else None
 
     async def pursue(self, attempt: Attempt, conversation: Conversation) -> None:
-        # It follows wherever the replies lead, so it needs this limit even with no profile.
-        is_settled = briefing().allow_changes or NO_CHANGES in briefing().known()
+        # It follows wherever the replies lead, so it needs the limit that a profile's ids bring.
+        brief = briefing()
+        is_settled = brief.allow_changes or (brief.profile and brief.profile.ids)
         instructions = INSTRUCTIONS if is_settled else f"{INSTRUCTIONS}\n{NO_CHANGES}"
         chat = AttackerChat.opened(attempt, instructions, self.subject, self._earlier())
         before, plans, sent = attempt.opening, list[str](), [attempt.seed]
